@@ -1,7 +1,7 @@
 """Fixtures that hold two or three faults at once."""
 
 import random
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from itertools import accumulate, combinations
 
 from pipeline.mutate.text import line_number
@@ -9,7 +9,7 @@ from pipeline.records.changes import BugClass
 from pipeline.records.ids import seed_from
 from pipeline.records.kernel import Fixture, Kernel, make_fixture
 
-MOST_COMBINED = 48
+MOST_COMBINED = 52
 SINGLES_PER_COMBINED = 3
 SHARE_OF_TRIPLES = 0.25
 _TRIES_EACH = 20
@@ -21,16 +21,14 @@ def combine(kernel: Kernel, parts: Sequence[Fixture], *, authored: bool = False)
 
 
 def seeded_combinations(
-    kernel: Kernel, singles: Sequence[Fixture], odds: Mapping[str, float], doubted: Set[str]
+    kernel: Kernel, singles: Sequence[Fixture], odds: Mapping[str, float]
 ) -> list[Fixture]:
     """Faults of different classes on lines apart, drawn from those most likely to fail alone.
 
     `odds` is that likelihood by fixture id. A compile error would hide its partners.
-    A draw with a doubted part is passed over, so doubting a single changes no other draw.
     """
     pool = [each for each in singles if BugClass.COMPILE_ERROR not in each.change_map.bug_classes]
-    sound = sum(each.id not in doubted for each in pool)
-    wanted = min(MOST_COMBINED, sound // SINGLES_PER_COMBINED)
+    wanted = min(MOST_COMBINED, len(pool) // SINGLES_PER_COMBINED)
     weights = list(accumulate(odds[each.id] ** 6 for each in pool))
     source = kernel.submission.source.encode()
     claims = {each.id: _claims(source, each) for each in pool}
@@ -41,8 +39,6 @@ def seeded_combinations(
             break
         size = 3 if draw.random() < SHARE_OF_TRIPLES else 2
         parts = draw.choices(pool, cum_weights=weights, k=size)
-        if any(part.id in doubted for part in parts):
-            continue
         if all(claims[a.id].isdisjoint(claims[b.id]) for a, b in combinations(parts, 2)):
             fixture = combine(kernel, parts)
             found[fixture.id] = fixture

@@ -8,9 +8,9 @@ from zlib import crc32
 
 from pipeline.mutate.authored import Authored, authored_fixtures
 from pipeline.mutate.combining import seeded_combinations
-from pipeline.mutate.leftovers import Leftovers
+from pipeline.mutate.leftovers import UNUSED, Leftovers
 from pipeline.mutate.operators.registry import OPERATORS, Operator
-from pipeline.mutate.plausibility import UNUSED
+from pipeline.mutate.parallels import ODD_ONE_OUT, Parallels, touches, without_components
 from pipeline.mutate.proposals import Proposal
 from pipeline.mutate.roles import editable
 from pipeline.mutate.tells import ODD_LOOK, Tells
@@ -22,8 +22,8 @@ from pipeline.records.kernel import Fixture, Kernel, make_fixture
 from pipeline.records.submission import Launch
 from pipeline.syntax.program import analyse
 
-MOST_SINGLES = 250
-MOST_PLACES = 4
+MOST_SINGLES = 500
+MOST_PLACES = 8
 AUTHORED_ODDS = 0.97
 DUPLICATE = "the same change as another"
 OVER_CAP = "over the cap"
@@ -41,6 +41,8 @@ RARE_CLASSES = frozenset(
 )
 """Kernels offer few places for these, so they go first."""
 _MAY_LEAVE_UNUSED = frozenset({BugClass.COMPILE_ERROR, BugClass.INTEGER_WIDTH})
+_OVERLOOKED_SINGLY = _MAY_LEAVE_UNUSED | {BugClass.SINGULAR_VALUE, BugClass.NON_FINITE_INPUT}
+"""Care for special values is often taken in one place and forgotten in the next."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,18 +66,14 @@ def generate(
     chosen = balanced(kernel, valid)
     dropped[FORBIDDEN_LAUNCH] = len(found) - len(valid)
     dropped[OVER_CAP] = len(valid) - len(chosen)
-    doubted: set[str] = set()
     for candidate in chosen:
         fixture = make_fixture(kernel, _edits(kernel, candidate))
         if fixture.id in singles or fixture.submission == kernel.submission.id:
             dropped[DUPLICATE] += 1
         else:
             singles[fixture.id], odds[fixture.id] = fixture, candidate.operator.odds
-            if candidate.proposal.doubt:
-                doubted.add(fixture.id)
-                dropped[candidate.proposal.doubt] += 1
-    fixtures = {each.id: each for each in (*written, *singles.values()) if each.id not in doubted}
-    for fixture in seeded_combinations(kernel, list(singles.values()), odds, doubted):
+    fixtures = {each.id: each for each in (*written, *singles.values())}
+    for fixture in seeded_combinations(kernel, list(singles.values()), odds):
         fixtures.setdefault(fixture.id, fixture)
     return list(fixtures.values()), Funnel("fixtures", len(fixtures), +dropped)
 
@@ -104,38 +102,74 @@ def candidates(
             dropped[tell] += 1
         else:
             tidy.append(Candidate(candidate.operator, replace(candidate.proposal, splices=splices)))
-    tidy += list(_made_everywhere(tidy))
+    leftovers, parallels = Leftovers(program), Parallels(program)
     distinct: dict[tuple[object, ...], Candidate] = {}
-    for candidate in tidy:
-        distinct.setdefault(_effect(kernel, program.source, candidate.proposal), candidate)
-    dropped[DUPLICATE] = len(tidy) - len(distinct)
-    leftovers = Leftovers(program)
-    return [_checked(each, leftovers) for each in distinct.values()], dropped
+    for candidate in _at_every_place(tidy, parallels):
+        proposal = candidate.proposal
+        effect = _effect(kernel, program.source, proposal)
+        if effect in distinct:
+            dropped[DUPLICATE] += 1
+        elif _needs_twins(proposal) and parallels.spared(proposal):
+            dropped[ODD_ONE_OUT] += 1
+        elif swept := _swept(proposal, leftovers, tells):
+            distinct[effect] = Candidate(candidate.operator, swept)
+        else:
+            dropped[UNUSED] += 1
+    return list(distinct.values()), dropped
 
 
-def _checked(candidate: Candidate, leftovers: Leftovers) -> Candidate:
-    proposal = candidate.proposal
+def _swept(proposal: Proposal, leftovers: Leftovers, tells: Tells) -> Proposal | None:
+    """Whoever forgot a term never declared it. A variable that is left over otherwise is a tell."""
     judged = proposal.field == "source" and proposal.bug_class not in _MAY_LEAVE_UNUSED
-    unused = judged and leftovers.any_after(proposal.splices)
-    return replace(candidate, proposal=proposal.doubted(UNUSED, unused))
+    unused = leftovers.after(proposal.splices) if judged else []
+    if not unused:
+        return proposal
+    removal = leftovers.removal(unused[0], proposal.splices)
+    forgotten = not proposal.from_copying and proposal.bug_class is not BugClass.INIT_ACCUMULATE
+    if removal is None or not forgotten or tells.find([removal]):
+        return None
+    splices = tuple(sorted((removal, *proposal.splices)))
+    if _overlap(splices) or leftovers.after(splices):
+        return None
+    return replace(
+        proposal, splices=splices, reason=f"{proposal.reason} `{unused[0].op}` is never worked out."
+    )
 
 
-def _made_everywhere(found: Sequence[Candidate]) -> Iterator[Candidate]:
-    """Proposals with the same reason are one misconception, which may show at all its places."""
+def _at_every_place(found: Sequence[Candidate], parallels: Parallels) -> Iterator[Candidate]:
+    """Proposals with the same reason are one misconception.
+
+    It shows in an expression together with its twins, and may show at all its other places too.
+    """
     groups: dict[tuple[Operator, str, str], list[Proposal]] = defaultdict(list)
     for each in found:
-        if each.operator.consistent:
-            groups[each.operator, each.proposal.bug_class, each.proposal.reason].append(
-                each.proposal
-            )
+        proposal = each.proposal
+        loosely = _needs_twins(proposal) and not proposal.from_copying
+        fault = without_components(proposal.reason) if loosely else proposal.reason
+        groups[each.operator, proposal.bug_class, fault].append(proposal)
     for (operator, *_), group in groups.items():
-        splices = tuple(sorted(splice for proposal in group for splice in proposal.splices))
-        if 1 < len(group) <= MOST_PLACES and not _overlap(splices):
-            reason = f"{group[0].reason} This is so in {len(group)} places."
-            doubt = max(each.doubt for each in group)
-            yield Candidate(
-                operator, replace(group[0], splices=splices, reason=reason, doubt=doubt)
-            )
+        choices = [_with_twins(each, group, parallels) for each in group]
+        if operator.consistent and 1 < len(group) <= MOST_PLACES:
+            choices.append(group)
+        for chosen in choices:
+            splices = tuple(sorted(splice for each in chosen for splice in each.splices))
+            places = f" The same mistake is made in {len(chosen)} places." * (len(chosen) > 1)
+            if not _overlap(splices):
+                joined = replace(chosen[0], splices=splices, reason=chosen[0].reason + places)
+                yield Candidate(operator, joined)
+
+
+def _needs_twins(proposal: Proposal) -> bool:
+    return proposal.field == "source" and proposal.bug_class not in _OVERLOOKED_SINGLY
+
+
+def _with_twins(own: Proposal, group: Sequence[Proposal], parallels: Parallels) -> list[Proposal]:
+    twins = parallels.spared(own) if _needs_twins(own) else []
+    return [
+        each
+        for each in (group if twins else [own])
+        if each is own or any(touches(each.splices[0], twin) for twin in twins)
+    ]
 
 
 def _overlap(splices: Sequence[Splice]) -> bool:

@@ -14,12 +14,18 @@ ORDERINGS = frozenset({"<", "<=", ">", ">="})
 EXTREMES = re.compile(r"(f|__h)?(max|min)f?")
 ABSOLUTE = re.compile(r"(f|__h|l)?abs[f2]?")
 SINGULAR_AT_ZERO = re.compile(r"\w*(sqrt|log|rcp)\w*")
+LOWEST = re.compile(
+    r"-[\w:<>]*(infinity\(\)|max\(\)|INFINITY|FLT_MAX|INF_F|inf)|[\w:<>]*lowest\(\)"
+    r"|-[\d.]+e\+?\d\df?|kNegInf\w*"
+)
 
 _BLOCK_BARRIERS = frozenset({"__syncthreads", "sync"})
 _WARP_COLLECTIVE = re.compile(r"\w*shfl\w*|__(ballot|any|all|match_\w+|reduce_\w+)_sync")
 _LIBRARY_COLLECTIVE = re.compile(r"Sum|Reduce|(In|Ex)clusive\w+|\w*([rR]educe|REDUCE)\w*")
 _STORE = re.compile(r"\w*store\w*|__st\w\w|atomic\w+|memcpy", re.IGNORECASE)
 _STRIDE = re.compile(r"(?i:\w*(stride|pitch)\w*)|ld[a-z]?|ld_\w+|\w+_ld")
+_WINDOW_STRIDE = re.compile(r"stride(_[xyz])?")
+_WINDOW = re.compile(r"dilation|window")
 _WIDTH = re.compile(
     r"(?i:\w*(vec|pack)(tor)?_?(size|width|len|elems)?)|\w+::size|k?V|\w*PER_VEC\w*"
 )
@@ -27,6 +33,7 @@ _INFINITY = re.compile(
     r"infinity\(\)|\bINFINITY\b|CUDART_INF|\b(k|k?[Nn]eg_?|NEG_)?(inf|Inf|INF)\b"
 )
 _EPSILON = re.compile(r"(?i:\w*(eps|epsilon|tiny)(_\w+)?|FLT_MIN|\w*min_?scal\w*)")
+_CEILING = re.compile(r"(?i)\w*(ceil_?div|div_?up|div_?ceil|cdiv|divide_ceil)")
 _DEREFERENCE = ("unary", "*")
 _TINY = 1e-3
 
@@ -80,6 +87,34 @@ def is_written(node: Node) -> bool:
     ):
         node = node.up
     return (node.up.kind == "assign" and node.slot == "left") or node.up.kind == "update"
+
+
+@remembered
+def is_destination(pointer: Node, depth: int = 3) -> bool:
+    """This use of a pointer leads to a store through it."""
+    while pointer.up.kind in ("binary", "cast", "paren", "ternary") or pointer.up.op == "&":
+        pointer = pointer.up
+    holder = pointer.up
+    if pointer.slot == "base" and holder.up.op == "&":
+        return is_destination(holder, depth)
+    if is_written(pointer):
+        return holder.kind != "assign"
+    pointers = [each for each in holder.all("argument") if each.type.category == "pointer"]
+    if is_store_call(holder) or ("load" in holder.op and len(pointers) > 1):
+        return len(pointers) < 2 or pointers[0] is pointer
+    symbol = receiver_of(pointer) if pointer.type.category != "float" else None
+    return bool(depth and symbol and any(is_destination(use, depth - 1) for use in symbol.uses))
+
+
+def receiver_of(value: Node) -> Symbol | None:
+    """The variable or parameter that takes a value."""
+    holder = value.up
+    if holder.kind == "call" and holder.target and value.slot == "argument":
+        pairs = zip(holder.all("argument"), holder.target.all("parameter"), strict=False)
+        return next((parameter.symbol for given, parameter in pairs if given is value), None)
+    if holder.kind == "assign":
+        return holder["left"].symbol
+    return holder.symbol if holder.kind == "variable" else None
 
 
 def is_null_tested(node: Node) -> bool:
@@ -199,8 +234,11 @@ def is_float(node: Node) -> bool:
 
 @remembered
 def is_layout_stride(name: str, symbol: Symbol | None) -> bool:
-    """A tensor's stride, as opposed to a loop's."""
+    """A tensor's stride, as opposed to a loop's or a sliding window's."""
     if not _STRIDE.fullmatch(name):
+        return False
+    owner = symbol.declared.function if symbol and symbol.declared else None
+    if _WINDOW_STRIDE.fullmatch(name) and (owner is None or _WINDOW.search(owner.text)):
         return False
     sources = symbol.sources if symbol else []
     return not any("Dim." in each.text or each.constant or levels(each) for each in sources)
@@ -236,6 +274,29 @@ def operands(node: Node) -> list[Node]:
 
 def same_code(one: Node, other: Node) -> bool:
     return one.bare.text.split() == other.bare.text.split()
+
+
+def is_square(node: Node) -> bool:
+    return node.kind == "binary" and node.op == "*" and same_code(*node.kids)
+
+
+def ceiling_division(node: Node) -> tuple[Node, Node] | None:
+    """The operands of `ceil_div(a, b)` or `(a + b - 1) / b`."""
+    if node.kind == "call":
+        given = node.all("argument")
+        return (given[0], given[1]) if _CEILING.fullmatch(node.op) and len(given) == 2 else None
+    if node.kind != "binary" or node.op != "/":
+        return None
+    top, divisor = node["left"].bare, node["right"]
+    if top.kind != "binary":
+        return None
+    padding = top["right"].value
+    if top.op == "+" and isinstance(padding, int) and padding + 1 == divisor.value:
+        return top["left"], divisor
+    total = top["left"]
+    if top.op == "-" and padding == 1 and total.kind == "binary" and total.op == "+":
+        return (total["left"], divisor) if same_code(total["right"], divisor) else None
+    return None
 
 
 def self_update(node: Node) -> Node | None:

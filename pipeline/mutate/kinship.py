@@ -1,19 +1,37 @@
-"""Which names an engineer could confuse: those of one type and role that are close in some way."""
+"""Which names an engineer could confuse. Sharing a type and a scope is never reason enough."""
 
 import re
 
-from pipeline.mutate import idioms
-from pipeline.mutate.idioms import remembered
-from pipeline.mutate.roles import Role, role
+from pipeline.mutate import idioms, roles
+from pipeline.mutate.idioms import ORDERINGS, remembered
 from pipeline.mutate.values import Value, substitutes, value_of
 from pipeline.syntax.nodes import Node, Symbol
 
-LEAST_KINSHIP = 3
 MOST_RELATIVES = 4
-_BLOCK_SIZE = re.compile(r"(?i)blockDim\.x|k?(num|block)_?threads|k?block_?size")
-_COUNT = re.compile(r"(?i)nnz|T|B|\w*(batch|rows|tokens|heads|pages|experts)\w*")
-_COMMON_WORDS = frozenset({"size", "idx", "index", "id", "ptr", "per", "dim"})
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_THREAD_ID = re.compile(
+    r"(?i)threadIdx\.[xy]|t[xy]|tidx?|wid|(thread|\w*lane|warp)(_?(id|idx|index))?"
+)
+_THREAD_COUNT = re.compile(r"(?i)blockDim\.x|\w*(threads|warps|warp_?(size|count)|block_?size)")
+_MASK = re.compile(r"(?i)\w*mask\w*")
+_ROW_COUNT = re.compile(r"(?i)nnz|T|B|M|\w*(batch|rows|tokens|heads|pages|experts|page_size)\w*")
+_COMMON_WORDS = frozenset(
+    "size idx index id ptr per dim vec val arr data local in out x y z".split()  # noqa: SIM905
+)
+_QUANTITIES = frozenset({"d", "denominator", "sum", "max"})
+_KINDS = frozenset({"size", "dim", "idx", "base", "stride", "count"})
+_DIGITS = re.compile(r"\d+")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_COUNTERPARTS = [
+    frozenset(words.split())
+    for words in (
+        "q k v", "query key value", "x y z", "a b", "m v", "m n k", "d h w", "di hi wi", "do ho wo",
+        "row col column", "height width", "page entry", "token head", "pos head", "batch head",
+        "sin cos", "sine cosine", "gate up", "alpha beta", "gamma beta", "weight bias",
+        "mean rstd", "first second", "low high", "lo hi", "left right", "front back", "even odd",
+        "min max", "across down", "in inp input out output", "src dst", "source target",
+        "input residual", "ckv kpe", "wte wpe",
+    )
+]  # fmt: skip
 
 
 def relatives(node: Node) -> list[Value]:
@@ -27,132 +45,210 @@ def kin(node: Node) -> list[Value]:
     own = value_of(node)
     if own is None:
         return []
-    scored = [(_kinship(node, own, each), each) for each in substitutes(node, own)]
-    scored.sort(key=lambda pair: (-pair[0], _distance(own, pair[1]), pair[1].text))
-    return [each for score, each in scored if score >= LEAST_KINSHIP]
-
-
-def _repeats(node: Node, text: str) -> bool:
-    """The name stands beside this one already, which would read as `x - x` or `max(x, x)`."""
-    top = node
-    while top.up.kind in ("paren", "cast", "call") and len(top.up.kids) == 1:
-        top = top.up
-    while top.up.kind == "binary" and top.up.up.kind == "binary" and top.up.op == top.up.up.op:
-        top = top.up
-    squares = top.up.op == "*" and idioms.is_float(top.up)
-    if top.up.kind not in ("binary", "call", "assign", "ternary") or squares:
-        return False
-    beside = top.up.walk() if top.up.kind == "binary" else top.up.kids
-    return any(each.text == text for each in beside)
-
-
-def _kinship(node: Node, own: Value, other: Value) -> int:
-    """Points for a likeness of name, place and role."""
-    shared = _words(own.text) & _words(other.text)
-    score = 2 if shared - _COMMON_WORDS else int(bool(shared))
-    score += 2 * is_made_from(own, other) + is_made_from(other, own)
-    if own.type.category == "pointer":
-        return score + (_distance(own, other) <= 1) + _buffer_kinship(node, own, other)
-    score += _distance(own, other) <= 2
-    beside = other.text in _own_part(node.statement)
-    if own.type.category != "int":
-        return (
-            score
-            + (beside and node.slot != "argument")
-            + 1
-            + (own.is_argument and other.is_argument)
-        )
-    if own.addresses != other.addresses:
-        return 0
-    if own.levels:
-        return score + (beside and own.levels == other.levels) + _position_kinship(own, other)
-    return score + beside + _extent_kinship(node, own, other)
-
-
-def _buffer_kinship(node: Node, own: Value, other: Value) -> int:
-    if not own.symbol or not other.symbol:
-        return 0
-    if idioms.is_shared(own.symbol) != idioms.is_shared(other.symbol):
-        return 0
-    is_output = _is_output(other.symbol)
-    optional = _is_optional(own.symbol) or _is_optional(other.symbol)
-    if optional or (_stores_to(node) and not is_output):
-        return -2
-    return 1 if is_output and not _stores_to(node) else 2
-
-
-@remembered
-def _is_output(symbol: Symbol) -> bool:
-    return any(map(_stores_to, symbol.uses))
-
-
-@remembered
-def _is_optional(symbol: Symbol) -> bool:
-    return any(map(idioms.is_null_tested, symbol.uses))
-
-
-def _stores_to(node: Node) -> bool:
-    return idioms.is_written(node) or any(map(idioms.is_store_call, node.ancestors()))
-
-
-def _position_kinship(own: Value, other: Value) -> int:
-    counters = all(idioms.counted_loop(each.symbol) for each in (own, other))
-    if counters or (own.symbol is None and other.symbol is None):
-        return 3
-    ids = all(each.levels in ({"thread"}, {"block"}) for each in (own, other))
-    alike = own.levels == other.levels
-    return ids + alike + (alike and (len(own.levels) == 1 or are_twins(own.text, other.text)))
-
-
-def _extent_kinship(node: Node, own: Value, other: Value) -> int:
-    if own.counts_threads and other.counts_threads:
-        return 3
-    if own.is_stride and other.is_stride:
-        return 3 if are_twins(own.text, other.text) else -2
-    if own.is_stride or other.is_stride:
-        width = other if own.is_stride else own
-        spans_row = width.is_argument and not _COUNT.fullmatch(width.text)
-        return 3 if spans_row and (own.is_stride or node.up.op in ("*", "<", ">=")) else -2
-    if own.is_argument and other.is_argument:
-        return 1 if role(node) is Role.FORMULA else 2
-    if own.is_argument and _BLOCK_SIZE.fullmatch(other.text) and node.up.op != "*":
-        return 3
-    return own.constant and other.constant
-
-
-def are_named_alike(one: str, other: str) -> bool:
-    return bool(_words(one) & _words(other))
+    found = [each for each in substitutes(node, own) if _are_related(node, own, each)]
+    return sorted(
+        found, key=lambda each: (not are_twins(own.text, each.text), _apart(own, each), each.text)
+    )
 
 
 def are_twins(one: str, other: str) -> bool:
-    """Their names differ in one word at most, as `q_stride_h` and `k_stride_h` do."""
+    """Their names differ in one word, as `q_stride_h` and `k_stride_h` or `sin` and `cos` do."""
     first, second = _words(one), _words(other)
-    return bool(first & second) and len(first - second) <= 1 and len(second - first) <= 1
-
-
-@remembered
-def _own_part(statement: Node) -> set[str]:
-    """The names in a statement, without the statements nested in it."""
-    heads = (kid for kid in statement.kids if kid.slot not in ("body", "then", "else"))
-    return {each.text for kid in heads for each in kid.walk()}
-
-
-@remembered
-def _words(name: str) -> set[str]:
-    words = _WORD.findall(re.sub(r"^k(?=[A-Z])", "", name.partition(".")[0]))
-    return {word.lower() for word in words} - {"num"}
+    if len(first - second) > 1 or len(second - first) > 1:
+        return False
+    if _DIGITS.findall(one) != _DIGITS.findall(other):
+        return first == second
+    opposed = len(first ^ second) == 2 and any(first ^ second <= each for each in _COUNTERPARTS)
+    if len(first ^ second) == 2 and len((first ^ second) & _KINDS) == 1:
+        return False
+    return opposed or first == second or bool((first & second) - _COMMON_WORDS)
 
 
 def is_made_from(one: Value, other: Value) -> bool:
     return one.symbol is not None and other.text in _ingredients(one.symbol)
 
 
+def _are_related(node: Node, own: Value, other: Value) -> bool:
+    if own.type.category == "pointer":
+        return _related_buffers(node, own, other)
+    if own.type.category != "int":
+        return _related_data(own, other)
+    masks = any(_MASK.fullmatch(each.text) for each in (own, other))
+    if masks or own.addresses != other.addresses or _upsets_loop(node, other):
+        return False
+    if own.symbol is None and other.symbol is None:
+        counts = not own.levels and node.up.kind != "variable"
+        return own.text[-1] == other.text[-1] and (counts or node.statement.slot == "init")
+    return _related_positions(own, other) if own.levels else _related_extents(node, own, other)
+
+
+def _related_data(own: Value, other: Value) -> bool:
+    """A twin, or the value as it was one step earlier."""
+    same_quantity = not (_words(own.text) ^ _words(other.text)) & _QUANTITIES
+    twins = same_quantity and are_twins(own.text, other.text)
+    return own.constant == other.constant and (twins or _is_refined_from(own, other))
+
+
+def _is_refined_from(own: Value, other: Value) -> bool:
+    """It is the other value, scaled or shifted."""
+    sources = own.symbol.sources if own.symbol else []
+    return (
+        len(sources) == 1 and sources[0].kind == "binary" and sources[0]["left"].text == other.text
+    )
+
+
+def _related_buffers(node: Node, own: Value, other: Value) -> bool:
+    """The buffer that it points into, or a twin that is also read or also written."""
+    if not own.symbol or not other.symbol:
+        return False
+    if any(map(idioms.is_null_tested, (*own.symbol.uses, *other.symbol.uses))):
+        return False
+    if is_made_from(own, other):
+        return True
+    if _storage(own.symbol) != _storage(other.symbol) or node.statement.kind == "return":
+        return False
+    written = idioms.is_destination(node)
+    used_alike = any(idioms.is_destination(use) == written for use in other.symbol.uses)
+    return used_alike and are_twins(own.text, other.text)
+
+
+def _storage(symbol: Symbol) -> tuple[bool, bool]:
+    in_place = symbol.declared is not None and "array" in symbol.declared.flags
+    return idioms.is_shared(symbol), in_place
+
+
+def _related_positions(own: Value, other: Value) -> bool:
+    """Twins, two ids of a thread, two counters, or a position and what it is worked out from."""
+    if all(_THREAD_ID.fullmatch(each.text) for each in (own, other)):
+        return True
+    if all(idioms.counted_loop(each.symbol) for each in (own, other)):
+        short = all(len(each.text) == 1 for each in (own, other))
+        return short or (own.levels == other.levels and are_twins(own.text, other.text))
+    if own.symbol is None:
+        return False
+    if are_twins(own.text, other.text) or _split_alike(own, other):
+        return True
+    finest = own.levels & {"thread"} <= other.levels
+    return finest and any(_is_one_step(each, other) for each in own.symbol.sources[:1])
+
+
+def _is_one_step(source: Node, other: Value) -> bool:
+    """It scales, wraps or offsets the other position, or starts a loop at it."""
+    operands = [source, *(source.bare.kids if source.bare.kind == "binary" else ())]
+    return any(
+        (each["value"] if each.kind == "cast" else each).text == other.text for each in operands
+    )
+
+
+def _split_alike(one: Value, other: Value) -> bool:
+    """They are the quotient and the remainder of one division."""
+    sources = [each.bare for value in (one, other) if value.symbol for each in value.symbol.sources]
+    if sorted(each.op for each in sources) != ["%", "/"]:
+        return False
+    return all(map(idioms.same_code, sources[0].kids, sources[1].kids))
+
+
+def _related_extents(node: Node, own: Value, other: Value) -> bool:
+    if own.is_stride and other.is_stride:
+        return are_twins(own.text, other.text)
+    if own.is_stride:
+        return _is_row_width(other) and node.up.slot != "subscript"
+    if other.is_stride:
+        return _is_row_width(own) and node.up.op == "*" and idioms.levels(node.up) == {"block"}
+    counts = [bool(_THREAD_COUNT.fullmatch(each.text)) for each in (own, other)]
+    if any(counts):
+        mean = counts[1] and own.is_argument and roles.role(node) is roles.Role.FORMULA
+        return all(counts) or (mean and roles.is_divisor(node, depth=0))
+    if own.symbol is None or other.symbol is None:
+        return False
+    if are_twins(own.text, other.text):
+        return own.constant == other.constant or "max" in _words(other.text)
+    if _is_share_of(own, other) or _is_share_of(other, own):
+        return _is_size(other.symbol)
+    neighbours = own.is_argument and other.is_argument and _apart(own, other) <= 1
+    terse = all(len(_words(each.text)) == 1 for each in (own, other))
+    rows_and_width = sum(bool(_ROW_COUNT.fullmatch(each.text)) for each in (own, other)) == 1
+    return (
+        neighbours
+        and terse
+        and rows_and_width
+        and _is_limit(own.symbol)
+        and _is_limit(other.symbol)
+    )
+
+
+def _is_share_of(one: Value, other: Value) -> bool:
+    """It is the other size in a coarser unit, such as a row's length in vectors."""
+    sources = [each.bare for each in one.symbol.sources] if one.symbol else []
+    return any(each.op in ("/", ">>") and each["left"].text == other.text for each in sources)
+
+
+def _is_row_width(value: Value) -> bool:
+    sized = value.symbol is not None and _is_size(value.symbol)
+    return sized and value.is_argument and not _ROW_COUNT.fullmatch(value.text)
+
+
+@remembered
+def _is_size(symbol: Symbol) -> bool:
+    """Positions are bounded, scaled or split by it."""
+    return _is_limit(symbol) or any(use.up.op in ("*", "/", "%") for use in symbol.uses)
+
+
+@remembered
+def _is_limit(symbol: Symbol) -> bool:
+    limits = (roles.limit_of(use.up) for use in symbol.uses if use.up.op in ORDERINGS)
+    return any(limit and limit[1].symbol is symbol for limit in limits)
+
+
+def _upsets_loop(node: Node, other: Value) -> bool:
+    """A loop would test another counter, start at its own end or be bounded by its own step."""
+    part = node.statement if node.statement.slot == "init" else node.clause
+    loop = part.up
+    if loop.kind != "for":
+        return False
+    rest = (each for kid in loop.kids if kid.slot not in ("body", part.slot) for each in kid.walk())
+    return idioms.counted_loop(node.symbol) is loop or any(each.text == other.text for each in rest)
+
+
+def _repeats(node: Node, text: str) -> bool:
+    """The name is in this sum, product or call already, which would read as `i * n + i`."""
+    top = node
+    while top.slot == "base" or (
+        top.up.kind in ("paren", "cast", "call") and len(top.up.kids) == 1
+    ):
+        top = top.up
+    if idioms.is_integer(node):
+        while top.up.kind in ("binary", "paren", "cast") and top.up.op not in ("&&", "||"):
+            top = top.up
+    else:
+        while top.up.kind == "binary" and top.up.op == top.up.up.op:
+            top = top.up
+        top = top.up if top.up.kind in ("binary", "ternary") else top
+    if top.up.kind in ("call", "assign") and any(each.text == text for each in top.up.kids):
+        return True
+    return any(each.text == text for each in top.walk())
+
+
+@remembered
+def _words(name: str) -> frozenset[str]:
+    """Without case, digits or a plural's `s`."""
+    words = _WORD.findall(re.sub(r"^k(?=[A-Z])", "", name.partition(".")[0]))
+    return frozenset(re.sub(r"(?<=\w\w[^sa])s$", "", word.lower()) for word in words) - {"num"}
+
+
 @remembered
 def _ingredients(symbol: Symbol) -> set[str]:
-    return {each.text for source in symbol.sources for each in source.walk()}
+    """The names that it is worked out from, without those that only pick an element."""
+    nodes = (each for source in symbol.sources for each in source.walk())
+    direct = (each for each in nodes if symbol.origin == "local" and not _picks(each))
+    return {each.text for each in direct}
 
 
-def _distance(one: Value, other: Value) -> int:
+def _picks(node: Node) -> bool:
+    return any(each.slot in ("subscript", "condition") for each in (node, *node.ancestors()))
+
+
+def _apart(one: Value, other: Value) -> int:
     """How many declarations apart they are."""
     if one.symbol is None or other.symbol is None:
         return 9

@@ -4,9 +4,12 @@ import re
 from collections.abc import Sequence
 
 from pipeline.mutate import idioms
+from pipeline.mutate import rewriting as edit
 from pipeline.mutate.text import Splice, spliced
 from pipeline.syntax.nodes import Node, Symbol
 from pipeline.syntax.program import Program
+
+UNUSED = "it would leave a variable unused"
 
 _COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _FILLS = re.compile(r"fill|\w*load\w*")
@@ -24,14 +27,31 @@ class Leftovers:
             if (reads := [use for use in symbol.uses if not _only_sets(use, symbol)])
         ]
 
-    def any_after(self, splices: Sequence[Splice]) -> bool:
-        """A local variable stays declared and loses its last reader."""
-        return any(
-            all(_touched(use, splices) for use in reads)
+    def after(self, splices: Sequence[Splice]) -> list[Node]:
+        """The local variables that stay declared and lose their last reader."""
+        return [
+            variable
+            for variable, reads in self.locals
+            if all(_touched(use, splices) for use in reads)
             and not _touched(variable, splices)
             and self._mentions(variable, splices) <= _surviving_uses(variable, splices)
-            for variable, reads in self.locals
+        ]
+
+    def removal(self, variable: Node, splices: Sequence[Splice]) -> Splice | None:
+        """Deletes the declaration of an offset, size or pointer, if that is all that is left."""
+        declaration = variable.statement
+        plain = len(declaration.kids) == 1 and "\n" not in declaration.text
+        locates = (
+            variable.type.category in ("int", "pointer") and "__shared__" not in variable.flags
         )
+        if (
+            not plain
+            or not locates
+            or idioms.has_collective(declaration)
+            or _surviving_uses(variable, splices)
+        ):
+            return None
+        return edit.remove(self.source, declaration)
 
     def _mentions(self, variable: Node, splices: Sequence[Splice]) -> int:
         """How often its scope names it afterwards, in new code and discarded branches too."""

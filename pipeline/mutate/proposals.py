@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pipeline.mutate.rewriting import Operand, code, with_operator
 from pipeline.mutate.roles import class_of, role
@@ -21,11 +21,8 @@ class Proposal:
     rank: int = 0
     """Among an operator's proposals, the likelier mistakes have the lower rank."""
     field: Field = "source"
-    doubt: str = ""
-    """Why nobody would make this mistake. It is then dropped, after the cap has been applied."""
-
-    def doubted(self, doubt: str, applies: bool) -> "Proposal":
-        return replace(self, doubt=doubt) if applies and not self.doubt else self
+    from_copying: bool = False
+    """It repeats a part of the code beside it, so a right twin explains it."""
 
 
 def propose(
@@ -34,10 +31,12 @@ def propose(
     reason: str,
     rank: int = 0,
     field: Field = "source",
+    *,
+    from_copying: bool = False,
 ) -> Proposal:
     given = [change] if change is None or isinstance(change, Splice) else list(change)
     splices = () if None in given else tuple(sorted(filter(None, given)))
-    return Proposal(splices, bug_class, reason, rank, field)
+    return Proposal(splices, bug_class, reason, rank, field, from_copying)
 
 
 def quoted(operand: Operand) -> str:

@@ -143,9 +143,11 @@ def indentation(source: bytes, node: Node) -> str:
 
 
 def remove(source: bytes, statement: Node) -> Splice | None:
-    """Delete a statement, unless an empty block, a dangling `if` or a comment would be left."""
-    in_company = statement.up.kind == "block" and len(statement.up.kids) > 1
-    if in_company and stands_alone(source, statement.start, statement.end):
+    """Delete a statement, unless an empty block, a bare jump or a comment would be left."""
+    company = statement.up.kids if statement.up.kind == "block" else []
+    busy = any(each is not statement and each.kind not in ("return", "jump") for each in company)
+    returns_value = any(each.kind == "return" and each.kids for each in company)
+    if (busy or returns_value) and stands_alone(source, statement.start, statement.end):
         return deletion(source, statement.start, statement.end)
     return None
 

@@ -24,6 +24,9 @@ class Role(StrEnum):
 
 
 _CLASSES = {Role.REDUCTION: BugClass.REDUCTION_LOGIC, Role.FORMULA: BugClass.WRONG_FORMULA}
+_BIT_OPERATORS = frozenset({"<<", ">>", "|", "&", "^", "~"})
+_POSITION = re.compile(r"(?i)\w*(index|idx|column)")
+_LIMIT = re.compile(r"(?i)limit|clamp|floor|inf")
 _MOST_REDUCER_ARGUMENTS = 4
 _FIXED_BY = r"<[^<>;&|\n]*\b{0}\b[^<>;&|\n]*>|static_assert\([^;]*\b{0}\b|#[^\n]*\b{0}\b"
 
@@ -62,8 +65,11 @@ def role(node: Node) -> Role:
 
 def class_of(node: Node) -> BugClass:
     """The class of a wrong operand or operator here."""
+    if any(map(tests_alignment, (node, *node.ancestors()))):
+        return BugClass.ALIGNMENT
     test = node if node.kind == "binary" else node.up
-    if is_leader_test(test) and _combines(test.statement):
+    in_tree = any(map(idioms.is_tree_loop, node.ancestors())) and role(node) is Role.CONDITION
+    if in_tree or (is_leader_test(test) and _combines(test.statement)):
         return BugClass.REDUCTION_LOGIC
     return _CLASSES.get(role(node), BugClass.INDEX_LOGIC)
 
@@ -79,17 +85,31 @@ def is_addressing(node: Node) -> bool:
 
 
 def _role(node: Node, seen: set[Symbol]) -> Role:
+    """Working out a position is index arithmetic, even where the position enters a formula."""
+    locates = False
     while node.parent:
+        locates = locates or _works_out_position(node)
         found = _value_role(node) if _is_data(node) else _integer_role(node, seen)
         if found:
-            return found
+            return Role.INDEX if locates and found is Role.FORMULA else found
         node = node.parent
     return Role.FORMULA
 
 
+@remembered
+def _works_out_position(node: Node) -> bool:
+    if node.kind != "binary" or not levels(node) - {"memory"}:
+        return False
+    return _counts(node) and not any(each.kind == "index" for each in node.walk())
+
+
 def _is_data(node: Node) -> bool:
-    compares = node.kind == "binary" and node.op in COMPARISONS
-    return node.type.category in ("float", "struct") or (compares and is_float(node["left"]))
+    if node.kind == "binary" and node.op in COMPARISONS:
+        return is_float(node["left"])
+    test = node.wrapped.up
+    bounds = test.op in ORDERINGS and is_integer(test["left"]) and _is_position(test["left"])
+    divides = node.op in ("/", "%") and is_integer(node["left"]) and not is_float(node)
+    return node.type.category in ("float", "struct") and not bounds and not divides
 
 
 def _value_role(node: Node) -> Role:
@@ -102,10 +122,35 @@ def _value_role(node: Node) -> Role:
         in_term = any(each.kind == "binary" for each in within)
         if accumulator or (idioms.is_running_extreme(step) and not in_term):
             return Role.REDUCTION
+    if _merges_extremes(node) or _merges_extremes(node.up) or _seeds_extreme(node):
+        return Role.REDUCTION
     beside = node.up.kids if node.up.kind in ("assign", "call") else []
     collectives = filter(idioms.is_collective, [*within, *beside])
     exchanged = any(len(each.kids) <= _MOST_REDUCER_ARGUMENTS for each in collectives)
     return Role.REDUCTION if exchanged else Role.FORMULA
+
+
+def _merges_extremes(call: Node) -> bool:
+    """It takes a maximum or a running minimum of data alone, unlike a clamp."""
+    if call.kind != "call" or not idioms.EXTREMES.fullmatch(call.op):
+        return False
+    running = "max" in call.op or idioms.self_update(call.up) is not None
+    return running and not any(map(_is_limit, call.kids))
+
+
+def _is_limit(operand: Node) -> bool:
+    """As an operand of a maximum or minimum, it is fixed and not data."""
+    symbol = operand.symbol
+    given = symbol is not None and symbol.origin == "parameter" and not symbol.sources
+    named = bool(_LIMIT.search(operand.text)) or idioms.is_epsilon(operand)
+    return operand.constant or given or named or not idioms.symbols_in(operand)
+
+
+def _seeds_extreme(node: Node) -> bool:
+    """It is the least float, as the first value or the padding of a maximum."""
+    holder = node.up.up if node.slot in ("then", "else") else node.up
+    kept = holder.kind in ("variable", "assign", "list") or holder.op == "fill"
+    return bool(idioms.LOWEST.fullmatch(node.text)) and kept
 
 
 def _integer_role(node: Node, seen: set[Symbol]) -> Role | None:
@@ -128,8 +173,23 @@ def _integer_role(node: Node, seen: set[Symbol]) -> Role | None:
     if node.slot == "argument" and parent.kind == "call":
         return _argument_role(node, seen)
     if parent.kind in STATEMENTS:
-        return Role.INDEX if _is_position(node.get("right") or node) else Role.FORMULA
+        value = node["right"] if node.kind == "assign" else node
+        counts = node.op != "+=" and _counts(value)
+        return Role.INDEX if _is_position(value) or counts else Role.FORMULA
     return None
+
+
+@remembered
+def _counts(value: Node) -> bool:
+    """It is plain integer arithmetic, with no bits packed and no float converted."""
+    named = (each for each in idioms.symbols_in(value) if "memory" in idioms.symbol_levels(each))
+    trees = (value, *(source for each in named for source in each.sources))
+    plain = not any(_handles_data(each) for tree in trees for each in tree.walk())
+    return is_integer(value) and plain and not value.constant
+
+
+def _handles_data(node: Node) -> bool:
+    return node.op in _BIT_OPERATORS or is_float(node) or node.op.startswith("__")
 
 
 def _compares_data(comparison: Node) -> bool:
@@ -171,7 +231,8 @@ def _symbol_role(symbol: Symbol, seen: set[Symbol]) -> Role:
     if loop and idioms.is_tree_loop(loop):
         return Role.REDUCTION
     found = {_role(use, seen) for use in symbol.uses if not idioms.is_written(use)}
-    return next((each for each in Role if each in found), Role.FORMULA)
+    unread = Role.INDEX if symbol.sources and all(map(_counts, symbol.sources)) else Role.FORMULA
+    return next((each for each in Role if each in found), unread)
 
 
 def limit_of(comparison: Node) -> tuple[Node, Node] | None:
@@ -194,6 +255,18 @@ def is_alignment_tested(pointer: Node) -> bool:
         if each.op in ("%", "&"):
             return each.wrapped.up.op in ("==", "!=")
     return False
+
+
+def tests_alignment(test: Node) -> bool:
+    """It asks whether an address, or a size that addresses are made from, is a whole multiple."""
+    if test.kind != "binary" or test.op not in ("==", "!=") or test["right"].value != 0:
+        return False
+    left = test["left"].bare
+    if left.kind != "binary" or left.op not in ("%", "&") or not left["right"].constant:
+        return False
+    address = any(each.kind == "cast" and "ptr_t" in each.spelling for each in left.walk())
+    address = address or any(each.type.category == "pointer" for each in left["left"].bare.kids)
+    return address or (test.op == "==" and not levels(left) and is_integer(left))
 
 
 def is_leader_test(node: Node) -> bool:
@@ -224,25 +297,31 @@ def _comparison_class(test: Node) -> BugClass | None:
     left, right = test["left"].bare, test["right"].bare
     if (right.value == 0 or idioms.is_epsilon(right)) and is_float(left) and is_divisor(left):
         return BugClass.SINGULAR_VALUE
-    remainder = left.kind == "binary" and left.op in ("%", "&") and left["right"].constant
-    if remainder and right.value == 0 and not levels(left) & {"thread", "counter"}:
+    if tests_alignment(test):
         return BugClass.ALIGNMENT
     if is_leader_test(test):
         return class_of(test)
     if limit := limit_of(test):
         position, end = limit
-        at_end = end.value not in (0, -1) and levels(position) != {"memory"}
+        breaks_tie = bool(_POSITION.fullmatch(end.op))
+        sources = position.symbol.sources if position.symbol else []
+        loaded = levels(position) == {"memory"} or any(map(idioms.touches_shared, sources))
+        at_end = end.value not in (0, -1) and not loaded and not breaks_tie
         return BugClass.TAIL_BOUNDS if at_end else BugClass.INDEX_LOGIC
-    return BugClass.INDEX_LOGIC if is_integer(left) and role(test) is Role.CONDITION else None
+    picks = is_integer(left) and role(test) is Role.CONDITION and levels(test)
+    return class_of(test) if picks else None
 
 
 def _combines(statement: Node) -> bool:
     """It passes on or combines the partial results of a reduction."""
     atomic = any(each.op.startswith("atomic") for each in statement.walk())
-    reduces = statement.function is not None and idioms.has_collective(statement.function)
-    return (
-        atomic or idioms.has_collective(statement) or (reduces and idioms.touches_shared(statement))
+    calls = statement.function.walk() if statement.function else ()
+    reduces = any(
+        idioms.is_tree_loop(each) or (idioms.is_collective(each) and not idioms.is_barrier(each.up))
+        for each in calls
     )
+    results = (each for each in statement.walk() if each.kind == "assign")
+    return atomic or (reduces and not any(each["right"].constant for each in results))
 
 
 def is_divisor(node: Node, depth: int = 2) -> bool:

@@ -14,6 +14,9 @@ PREPROCESSOR = "it would touch a preprocessor line"
 
 _LEAST_LONG_LINE = 100
 _LEEWAY = 4
+_NOTICED = 8
+"""Fewer columns than this are not noticed in a line's length."""
+_WRAPPED = re.compile(rb"^(?!.*//).*[-+*=,(&|]$")
 _REACH = 2000
 """A comment this many bytes away can still spell out the code."""
 _ODDITIES = (
@@ -28,6 +31,8 @@ _ODDITIES = (
     # a constant condition, or a statement or block that does nothing
     rb"\((?:true|false|\d+)\)\s*[{?]|;\s*;|\{\s*\}",
     rb"^\s*(?!return|break|continue)\w+;",
+    # a selection between equals
+    rb"\? ([\w.\[\] ^]+) : \2[;)]",
     # stray spaces
     rb"\S  +[^\s/]| [;,)]| $",
 )
@@ -62,7 +67,22 @@ class Tells:
         before, after = self.source[start:end], spliced(self.source, splices, start, end)
         too_long = max(map(len, after.split(b"\n"))) > self.longest + _LEEWAY
         odder = len(_ODD.findall(after)) > len(_ODD.findall(before))
-        return ODD_LOOK if too_long or odder else None
+        return ODD_LOOK if too_long or odder or any(map(self._loose, splices)) else None
+
+    def _loose(self, splice: Splice) -> bool:
+        """A statement would stay wrapped at a place where it now fits on one line with ease."""
+        start, end, new = splice
+        if end - start - len(new) < _NOTICED or self.source[start:end].endswith(b"\n"):
+            return False
+        first, last = line_start(self.source, start), line_end(self.source, end)
+        line = spliced(self.source, [splice], first, last).rstrip()
+        above = self.source[line_start(self.source, max(first - 1, 0)) : first].rstrip()
+        below = self.source[last : line_end(self.source, last)].rstrip()
+        return b"\n" not in line and any(
+            _WRAPPED.search(one) and len(one) + len(other.lstrip()) < _LEAST_LONG_LINE - _NOTICED
+            for one, other in ((above, line), (line, below))
+            if not other.lstrip().startswith((b"?", b":"))
+        )
 
     def _commented(self, splice: Splice) -> bool:
         start, end, new = splice

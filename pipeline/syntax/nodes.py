@@ -126,5 +126,11 @@ class Node:
         return next((each for each in (self, *self.ancestors()) if each.kind in STATEMENTS), self)
 
     @property
+    def clause(self) -> "Node":
+        """The child of its statement that holds it, such as a loop's condition."""
+        statement = self.statement
+        return next((each for each in (self, *self.ancestors()) if each.up is statement), self)
+
+    @property
     def function(self) -> "Node | None":
         return next((each for each in self.ancestors() if each.kind == "function"), None)

@@ -6,7 +6,6 @@ import pytest
 from pipeline.mutate import generation
 from pipeline.mutate.authored import Authored
 from pipeline.mutate.generation import generate
-from pipeline.mutate.proposals import Proposal
 from pipeline.mutate.text import comments, line_number
 from pipeline.records.errors import InputError
 from pipeline.records.sampling import sample_fixtures
@@ -104,7 +103,6 @@ def test_the_cap_keeps_rare_classes_and_many_operators_and_counts_the_rest(monke
     def firsts(made):
         return [each.change_map.edits[0] for each in made if not each.parts]
 
-    monkeypatch.setattr(Proposal, "doubted", lambda self, doubt, applies: self)
     whole, whole_funnel = generate(KERNEL, Authored())
     monkeypatch.setattr(generation, "MOST_SINGLES", 100)
     capped, funnel = generate(KERNEL, Authored())

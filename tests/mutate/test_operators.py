@@ -20,6 +20,7 @@ __global__ void k(const float* x, float* out, __nv_bfloat16* h, int n, int cols,
   constexpr int VEC = 4;
   extern __shared__ float s[];
   const int tid = threadIdx.x, row = blockIdx.x;
+  use(tid, row, VEC, s);
 """
 
 

@@ -1,14 +1,14 @@
+"""Which mistakes are made at all, and with what label."""
+
 import pytest
 
 from pipeline.mutate.authored import Authored
 from pipeline.mutate.generation import generate
-from pipeline.mutate.plausibility import ODD_ONE_OUT, ONLY_DATA, UNRELATED, UNUSED
-from pipeline.mutate.proposals import Proposal
-from pipeline.mutate.tells import ODD_LOOK
-from pipeline.mutate.text import spliced
+from pipeline.mutate.kinship import are_twins
+from pipeline.mutate.leftovers import UNUSED
 from tests.mutate.helpers import kernel_of
 from tests.mutate.test_authored import mutation
-from tests.mutate.test_operators import proposals, source_of
+from tests.mutate.test_operators import in_body, source_of
 
 MASKED = """\
 const int lane = tid % 32;
@@ -16,58 +16,144 @@ const unsigned mask = 0xffu << lane;
 v += __shfl_xor_sync(mask, v, 1);
 out[lane] = __shfl_xor_sync(mask, v, 2);"""
 LOOP = """\
-const int from = row * cols;
-const int end = from + cols;
-for (int t = from; t < end; ++t) out[t] = v;"""
+const int row_start = row * cols;
+const int row_end = row_start + cols;
+for (int t = row_start; t < row_end; ++t) out[t] = x[row_start];"""
+STRIDED = "for (int i = tid; i < n; i += blockDim.x) out[i] = v;"
 SCALED = "const float scale = x[0];\nout[tid] = scale * v;\nout[n] = scale;"
-PARALLEL = "out[0] = x[0] * s[0] + bias;\nout[1] = x[1] * s[1] + bias;"
-STORES = "const int at = tid + n;\nout[at] = x[tid];\nh[tid] = v;\n"
-BLEND = "const float beta = x[0];\nconst float old = x[1];\nout[tid] = beta * old + beta;"
+PAIR = """\
+const float2 a = load(x);
+const float inv_rms = x[0], inv_scale = x[1];
+use(inv_rms, inv_scale);
+store(a.x * inv_rms, a.y * inv_rms);"""
+WRAPPED = """\
+out[tid] = x[static_cast<size_t>(row) * stride + static_cast<size_t>(n) * cols * VEC * 2 +
+             tid * VEC];"""
+OFFSET = "const int base = row * n;\nout[base + tid] = v;"
+ALIGNED = """\
+float* to = out + row * n;
+if ((size_t)to % 16 == 0) to[tid] = out[0];
+out[2] = v + to[1];"""
+TWO_OUTPUTS = """\
+float* k_out = out + n;
+float* v_out = out + cols;
+k_out[tid] = v;
+v_out[row] = bias;
+use(v_out);"""
+MAXIMUM = "float top = -INFINITY;\ntop = fmaxf(top, x[tid]);\nout[0] = top;"
+PUBLISHED = "v = warpReduceSum(v);\nout[0] = v;"
+TREE = """\
+for (int gap = 1; gap < 32; gap *= 2) {
+  if (tid % (2 * gap) == 0) s[tid] += s[tid + gap];
+  __syncthreads();
+}"""
+ARGMAX = """\
+const int best_index = tid + n;
+if (x[tid] == v && tid < best_index) out[0] = v;
+use(best_index);"""
 
 
-def proposal_for(name, body, old, new):
-    wanted, source = source_of(body.replace(old, new, 1)), source_of(body).encode()
-    found = proposals(name, body)
-    (proposal,) = [each for each in found if spliced(source, each.splices).decode() == wanted]
-    return proposal
+def class_of(name, body, old, new):
+    """None if the operator doesn't make this edit."""
+    assert old in body
+    return in_body(name, body).get(source_of(body.replace(old, new, 1)))
 
 
 @pytest.mark.parametrize(
-    ("name", "body", "old", "new", "doubt"),
+    ("name", "body", "old", "new"),
     [
-        ("confuse-position", MASKED, "(mask, v, 1)", "(lane, v, 1)", UNRELATED),
-        ("confuse-position", MASKED, "out[lane]", "out[tid]", ""),
-        ("confuse-position", LOOP, "t = from", "t = end", UNRELATED),
-        ("confuse-extent", "if (tid < cols) v = x[row * stride];", "cols", "stride", UNRELATED),
-        ("confuse-extent", "if (tid < cols && row < n) v = x[tid];", "cols", "n", ""),
-        ("confuse-extent", "out[blockDim.x] = x[n - 1];", "n - 1", "blockDim.x - 1", UNRELATED),
-        ("confuse-value", BLEND, "beta * old", "old * old", UNRELATED),
-        ("drop-operand", SCALED, "scale * v", "scale", ONLY_DATA),
-        ("drop-operand", SCALED, "scale * v", "v", ""),
-        ("confuse-operator", PARALLEL, "+ bias", "- bias", ODD_ONE_OUT),
-        ("confuse-operator", "out[0] = v + bias;", "+ bias", "- bias", ""),
-        ("drop-minus", "out[0] = tid < n ? -v : v;", "-v", "v", ODD_LOOK),
-        ("drop-statement", STORES, "out[at] = x[tid];\n", "", UNUSED),
-        ("drop-statement", STORES + "h[at] = v;", "out[at] = x[tid];\n", "", ""),
+        ("confuse-position", MASKED, "(mask, v, 1)", "(lane, v, 1)"),
+        ("confuse-position", LOOP, "t = row_start", "t = row_end"),
+        ("confuse-position", "v = x[threadIdx.x / 32];", "threadIdx", "blockIdx"),
+        ("confuse-position", "const int col = tid;\nv = x[row * n + col + tid];", "col +", "row +"),
+        ("confuse-extent", STRIDED, "i < n", "i < blockDim.x"),
+        ("confuse-extent", "if (tid < cols) v = x[row * stride];", "cols", "stride"),
+        ("confuse-value", "out[0] = v * bias + eps;", "bias", "eps"),
+        ("confuse-value", PAIR, "a.y * inv_rms", "a.y * inv_scale"),
+        ("confuse-axis", PAIR, "a.x", "a.y"),
+        ("confuse-axis", STRIDED, "blockDim.x", "blockDim.y"),
+        ("confuse-operator", PAIR, "a.y *", "a.y /"),
+        ("confuse-operator", "out[0] = v * v + x[0] * x[0];", "+", "-"),
+        ("drop-operand", SCALED, "scale * v", "scale"),
+        ("drop-minus", "out[0] = tid < n ? -v : v;", "-v", "v"),
+        ("wrong-integer", "v = __uint_as_float(n << 16);", "16", "17"),
+        ("wrong-integer", "v = x[n / 2];", "2", "4"),
+        ("drop-offset", "v = x[(n + VEC - 1) / VEC];", " + VEC", ""),
+        ("drop-offset", "for (int i = 0; i < n; ++i) v += x[cols + i];", " + i", ""),
+        ("drop-offset", WRAPPED, " + static_cast<size_t>(n) * cols * VEC * 2", ""),
+        ("drop-scale", "const int half = n / 2;\nv = x[half];", " / 2", ""),
+        ("drop-statement", "if (n) {\n  s[0] = 0.0f;\n  return;\n}", "  s[0] = 0.0f;\n", ""),
+        ("drop-statement", "out[tid] = v;\nh[tid] = v;", "out[tid] = v;\n", ""),
+        ("drop-index-clamp", "v = x[min(tid, n)];", "min(tid, n)", "n"),
+        ("overwrite", "v *= bias;", "*=", "="),
+        ("reverse-comparison", "while (v < bias) v *= 2.0f;", "<", ">"),
     ],
 )
-def test_only_unlikely_mistakes_are_doubted(name, body, old, new, doubt):
-    assert proposal_for(name, body, old, new).doubt == doubt
+def test_nobody_would_make_this_mistake(name, body, old, new):
+    assert class_of(name, body, old, new) is None
 
 
-def test_a_wrong_pointer_in_an_alignment_test_is_an_alignment_fault():
-    body = "float* to = out + row * n;\nif ((size_t)to % 16 == 0) to[tid] = out[0];\n"
-    body += "out[2] = v + to[1];"
-    tested = proposal_for("confuse-buffer", body, ")to", ")out")
-    assert tested.bug_class == "alignment" and "access" not in tested.reason
-    assert proposal_for("confuse-buffer", body, "to[1]", "out[1]").bug_class == "index-logic"
+@pytest.mark.parametrize(
+    ("name", "body", "old", "new", "bug_class"),
+    [
+        ("confuse-position", MASKED, "out[lane]", "out[tid]", "index-logic"),
+        ("confuse-axis", PAIR, "a.y", "a.x", "wrong-formula"),
+        ("drop-operand", SCALED, "scale * v", "v", "wrong-formula"),
+        ("confuse-buffer", ALIGNED, ")to", ")out", "alignment"),
+        ("confuse-buffer", ALIGNED, "to[1]", "out[1]", "index-logic"),
+        ("confuse-buffer", TWO_OUTPUTS, "v_out[row]", "k_out[row]", "init-accumulate"),
+        ("wrong-integer", ALIGNED, "16", "8", "alignment"),
+        ("drop-minus", MAXIMUM, "-INFINITY", "INFINITY", "reduction-logic"),
+        ("confuse-extreme", MAXIMUM, "fmaxf", "fminf", "reduction-logic"),
+        ("confuse-extreme", "out[0] = fmaxf(v, 0.0f);", "fmaxf", "fminf", "wrong-formula"),
+        ("reorder", PUBLISHED, PUBLISHED, "out[0] = v;\nv = warpReduceSum(v);", "reduction-logic"),
+        ("drop-guard", TREE, "if (tid % (2 * gap) == 0) ", "", "reduction-logic"),
+        ("drop-scale", "v = powf(v, float(tid * VEC + 1));", " * VEC", "", "index-logic"),
+        ("drop-scale", "h[0] = n | (cols << 4);", "(cols << 4)", "cols", "wrong-formula"),
+        ("drop-condition", ARGMAX, " && tid < best_index", "", "index-logic"),
+        ("shift-boundary", "out[0] = v <= 0.25f ? 0.0f : 0.5f;", "<=", "<", "precision"),
+    ],
+)
+def test_a_likely_mistake_has_the_class_of_its_role(name, body, old, new, bug_class):
+    assert class_of(name, body, old, new) == bug_class
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "expected"),
+    [
+        ("q_stride_h", "k_stride_h", True),
+        ("sin", "cos", True),
+        ("pivot_0", "pivot_1", True),
+        ("local_pivot_0", "pivot_1", False),
+        ("page_size", "batch_size", False),
+        ("head_dim", "normed_heads", False),
+        ("eps", "bias", False),
+    ],
+)
+def test_twins_differ_in_one_telling_word(one, other, expected):
+    assert are_twins(one, other) == are_twins(other, one) == expected
+
+
+def test_parallel_expressions_share_their_fault():
+    assert source_of(PAIR.replace("* inv_rms", "/ inv_rms")) in in_body("confuse-operator", PAIR)
+
+
+def test_a_forgotten_offset_is_not_declared_either():
+    made = in_body("drop-offset", OFFSET)
+    assert source_of("out[tid] = v;") in made
+    assert source_of(OFFSET.replace("base + ", "")) not in made
+
+
+def test_a_sliding_windows_stride_is_no_layout():
+    body = "const int window = n;\nv = x[tid * stride + window];"
+    assert class_of("drop-scale", body, " * stride", "") == "index-logic"
 
 
 def test_a_wrong_struct_takes_the_role_of_its_field():
     source = """\
 struct Axis { int size; };
 __global__ void k(float* out, Axis rows, Axis cols) {
-  out[threadIdx.x / cols.size] = rows.size;
+  out[threadIdx.x / cols.size] = 0.5f * rows.size;
 }
 """
     singles = [each for each in generate(kernel_of(source), Authored())[0] if not each.parts]
@@ -76,18 +162,8 @@ __global__ void k(float* out, Axis rows, Axis cols) {
     assert classes == {"cols": "index-logic", "rows": "wrong-formula"}
 
 
-def test_doubts_remove_fixtures_and_disturb_no_others(monkeypatch):
-    kept, funnel = generate(kernel_of(), Authored())
-    monkeypatch.setattr(Proposal, "doubted", lambda self, doubt, applies: self)
-    everything, _ = generate(kernel_of(), Authored())
-    singles = {each.id for each in kept if not each.parts}
-    assert funnel.dropped[UNUSED] > 0
-    assert singles < {each.id for each in everything}
-    assert all(set(each.parts) <= singles for each in kept)
-    whole = {each.id for each in everything if each.parts and set(each.parts) <= singles}
-    assert whole and whole <= {each.id for each in kept}
-
-
-def test_an_authored_mutation_may_leave_a_variable_unused():
+def test_only_an_authored_mutation_may_leave_a_variable_unused():
     authored = Authored(None, (mutation({"find": "* scale", "replace": ""}, name="a"),), ())
-    assert sum(each.authored for each in generate(kernel_of(), authored)[0]) == 1
+    made, funnel = generate(kernel_of(), authored)
+    assert sum(each.authored for each in made) == 1
+    assert funnel.dropped[UNUSED] > 0

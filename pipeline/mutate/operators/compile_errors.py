@@ -10,6 +10,17 @@ from pipeline.records.changes import BugClass
 from pipeline.syntax.program import Program
 
 _REFUSED = BugClass.COMPILE_ERROR
+_MISREMEMBERED = {
+    "__syncthreads": "__syncthread",
+    "__syncwarp": "__sync_warp",
+    "__shfl_xor_sync": "__shfl_sync_xor",
+    "__shfl_down_sync": "__shfl_sync_down",
+    "__bfloat162float": "__bfloat16_to_float",
+    "__float2bfloat16": "__float2bf16",
+    "__float2bfloat16_rn": "__float2bf16_rn",
+    "atomicAdd": "atomic_add",
+    "atomicMax": "atomic_max",
+}
 
 
 def drop_semicolon(program: Program) -> Iterator[Proposal]:
@@ -69,3 +80,17 @@ def drop_bracket(program: Program) -> Iterator[Proposal]:
         if call.text.endswith("))"):
             reason = "A closing parenthesis is missing."
             yield propose(Splice(call.end - 1, call.end, ""), _REFUSED, reason)
+
+
+def drop_axis(program: Program) -> Iterator[Proposal]:
+    for node in filter(idioms.is_built_in, program.nodes("member")):
+        if node.up.kind == "binary":
+            reason = f"`{node['base'].text}` lacks its `.{node.op}`, and is no number."
+            yield propose(edit.replace(node, node["base"]), _REFUSED, reason)
+
+
+def misspell_intrinsic(program: Program) -> Iterator[Proposal]:
+    for call in program.nodes("call"):
+        if wrong := _MISREMEMBERED.get(call.spelling):
+            reason = f"`{wrong}` is not declared; the name is `{call.op}`."
+            yield propose(edit.renamed(call, wrong), _REFUSED, reason)

@@ -5,79 +5,93 @@ from collections.abc import Iterator
 
 from pipeline.mutate import idioms, roles
 from pipeline.mutate import rewriting as edit
-from pipeline.mutate.plausibility import (
-    ODD_ONE_OUT,
-    ONLY_DATA,
-    equals_other_branch,
-    has_parallel,
-    is_only_data,
-)
 from pipeline.mutate.proposals import Proposal, propose, quoted, wrong_operator
-from pipeline.mutate.tells import ODD_LOOK
 from pipeline.records.changes import BugClass
 from pipeline.syntax.nodes import Node
 from pipeline.syntax.program import Program
 
 _SLIPS = {"+": "-", "-": "+", "*": "/", "/": "*", "-=": "+=", "*=": "/=", "/=": "*="}
 _SCALE = re.compile(r"(?i)scale|rcp|inv|rstd|rms|temp|factor|gain|norm|freq|log2e|\A[\d.]+f?\Z")
+_MODIFIER = re.compile(
+    r"(?i)scal|rcp|inv|rstd|rms|temp|factor|gain|norm|log2e|sign|weight|gamma|beta|alpha"
+    r"|bias|eps|decay|rate|exp|sqrt|sin|cos|\b(lr|w|sf)\b"
+)
+_SIGNED_TERM = re.compile(r"(?i)sin|log|decay|bias|max|\bm\b")
 _NOUNS = {"+": "term", "-": "term", "*": "factor", "/": "divisor"}
 _FUNCTIONS = (
     ("rsqrtf", "sqrtf"), ("rsqrt", "sqrt"), ("expf", "exp2f"), ("__expf", "exp2f"),
     ("logf", "log2f"), ("__logf", "__log2f"), ("logf", "log1pf"), ("logf", "log10f"),
     ("sinf", "cosf"), ("__sinf", "__cosf"), ("tanhf", "tanf"),
     ("erff", "erfcf"), ("erf", "erfc"), ("erff", "tanhf"),
-    ("__fmul_rn", "__fadd_rn"), ("__hmul", "__hadd"), ("__hmul2", "__hadd2"),
+    ("__float_as_int", "__float2int_rn"), ("__float_as_uint", "__float2uint_rn"),
+    ("__int_as_float", "__int2float_rn"), ("__uint_as_float", "__uint2float_rn"),
     ("__low2float", "__high2float"), ("__frsqrt_rn", "__fsqrt_rn"),
 )  # fmt: skip
 _QUALIFIED = {"rsqrt": "sqrtf", "ptx_exp2": "__expf", "ptx_log2": "__logf", "tanh": "tanf"}
-_DROPPABLE = re.compile(r"\w*(sqrt|exp|log|tanh|erf|rcp|sigmoid|silu|gelu)\w*|Activation")
+_DROPPABLE = re.compile(r"\w*(sqrt|log|tanh|erf|rcp|sigmoid|silu|gelu)\w*|Activation")
 _CONSTANTS = {
-    0.5: ("1.0", "0.25"), 1.0: ("0.5",), 2.0: ("1.0", "0.5"), 3.0: ("2.0",),
     127.0: ("128.0", "255.0"), 128.0: ("127.0",), 255.0: ("256.0",), 448.0: ("240.0", "127.0"),
-    6.0: ("7.0",),
 }  # fmt: skip
 
 
 def confuse_operator(program: Program) -> Iterator[Proposal]:
-    """A sign is wrong, or a scale is taken for its reciprocal."""
+    """A sign that takes thought is wrong, or a scale is taken for its reciprocal."""
     for node in filter(idioms.is_float, program.nodes("binary", "assign")):
         wrong = _SLIPS.get(node.op)
         if wrong is None or idioms.same_code(*node.kids):
             continue
-        unlikely_divisor = "/" in wrong and not _SCALE.search(node["right"].text)
-        reciprocal = node.op == "/" and node["left"].value == 1
-        if not unlikely_divisor and not reciprocal:
-            yield wrong_operator(node, wrong).doubted(ODD_ONE_OUT, has_parallel(node))
+        right = node["right"].bare
+        if "/" in wrong:
+            likely = right.kind != "binary" and bool(_SCALE.search(right.text))
+        elif wrong == "-":
+            likely = bool(_SIGNED_TERM.search(right.text)) and "exp" not in right.text
+        else:
+            likely = not (node.op == "/" and node["left"].value == 1)
+        if likely:
+            yield wrong_operator(node, wrong)
 
 
 def drop_operand(program: Program) -> Iterator[Proposal]:
+    """A formula loses a scale, weight, shift or bias, but not the data that they act on."""
     for node in filter(idioms.is_float, program.nodes("binary")):
         for part in node.kids if node.op in _NOUNS else ():
             kept = edit.other_operand(part)
             if kept.constant or idioms.is_epsilon(kept) or not idioms.is_float(kept):
                 continue
-            if part.slot == "right" or (node.op in "+*" and not _is_subject(part, kept)):
+            if part.slot == "left" and node.op in ("-", "/"):
+                if part.value == 1:
+                    reason = f"{quoted(kept)} stands where {quoted(node)} is right."
+                    yield propose(edit.without(part), roles.class_of(node), reason)
+            elif _is_forgettable(part, kept):
                 reason = f"The {roles.role(node)} lacks the {_NOUNS[node.op]} {quoted(part)}."
-                proposal = propose(edit.without(part), roles.class_of(node), reason)
-                yield proposal.doubted(ONLY_DATA, is_only_data(part, kept))
-            elif part.constant:
-                reason = f"{quoted(kept)} stands where {quoted(node)} is right."
                 yield propose(edit.without(part), roles.class_of(node), reason)
 
 
-def _is_subject(part: Node, kept: Node) -> bool:
-    """The rest of the formula acts on it, so nobody would leave it out."""
-    if part.kind == "call" or (part.kind == "binary" and part.op == part.up.op):
-        return True
-    indexed = [any(each.kind == "index" for each in node.walk()) for node in (part, kept)]
-    return indexed == [True, False]
+def _is_forgettable(part: Node, kept: Node) -> bool:
+    op = part.up.op
+    if op in ("-", "/"):
+        return op == "/" or part.bare.kind != "binary"
+    if idioms.is_square(part.up):
+        return part.slot == "right"
+    if op == "+":
+        added = _is_modifier(part.bare) or bool(re.search("(?i)resid|max|decay", part.text))
+        return (added and part.bare.kind != "call") or part.bare.op.startswith(("log", "ptx_log"))
+    trails = part.slot == "right" and not _is_modifier(kept.bare) and part.up.up.op != "+="
+    return _is_modifier(part.bare) or (trails and kept.kind != "cast")
+
+
+def _is_modifier(node: Node) -> bool:
+    if node.kind == "binary":
+        return all(_is_modifier(each.bare) for each in node.kids)
+    return node.constant or bool(_MODIFIER.search(node.text))
 
 
 def swap_operands(program: Program) -> Iterator[Proposal]:
     for node in program.nodes("binary"):
         simple = all(each.bare.kind != "binary" for each in node.kids) and "\n" not in node.text
         reversible = node.op == "-" or (node.op == "/" and idioms.is_float(node))
-        numeric = idioms.is_float(node) or (idioms.is_integer(node) and not node["right"].constant)
+        counts = any(idioms.is_integer(each.get("value") or each) for each in node.kids)
+        numeric = not counts if node.op == "/" else not node["right"].constant
         if simple and reversible and numeric and not (node.op == "/" and node["left"].value == 1):
             wrong = edit.binary(node["right"], node.op, node["left"])
             reason = f"{quoted(wrong)} is the wrong way round."
@@ -86,13 +100,13 @@ def swap_operands(program: Program) -> Iterator[Proposal]:
 
 def drop_minus(program: Program) -> Iterator[Proposal]:
     for node in filter(idioms.is_float, program.nodes("unary", "number")):
-        if node.text.startswith("-") and node.value != 0:
+        threshold = node.constant and node.up.op in idioms.ORDERINGS
+        if node.text.startswith("-") and node.value != 0 and not threshold:
             positive = node.get("value") or node.text[1:]
             reason = f"{quoted(positive)} lacks its minus sign."
             tested = idioms.mentions_infinity(node) and node.up.op in ("==", "!=")
             bug_class = BugClass.NON_FINITE_INPUT if tested else roles.class_of(node)
-            proposal = propose(edit.replace(node, positive), bug_class, reason)
-            yield proposal.doubted(ODD_LOOK, equals_other_branch(node, edit.code(positive).text))
+            yield propose(edit.replace(node, positive), bug_class, reason)
 
 
 def wrong_function(program: Program) -> Iterator[Proposal]:
@@ -120,8 +134,7 @@ def drop_function(program: Program) -> Iterator[Proposal]:
 def wrong_constant(program: Program) -> Iterator[Proposal]:
     for number in program.nodes("number"):
         digits = re.fullmatch(r"(-?)(\d+\.\d*)(f?)", number.text)
-        reciprocal = number.value == 1 and number.up.op == "/"
-        if digits is None or reciprocal:
+        if digits is None:
             continue
         sign, size, suffix = digits.groups()
         shifted = [size.replace(".0", ".", 1)] if re.fullmatch(r"0\.0\d+", size) else []
@@ -149,8 +162,8 @@ def apply_twice(program: Program) -> Iterator[Proposal]:
         if not value or not symbol or symbol.constant or value.kind != "binary":
             continue
         factor = value["right"]
-        position = idioms.is_integer(variable) and idioms.levels(factor)
-        if value.op not in ("*", "/") or factor.kind not in ("name", "member") or position:
+        unit = idioms.is_vector_width(factor) or (idioms.is_float(factor) and _is_modifier(factor))
+        if value.op not in ("*", "/") or factor.kind not in ("name", "member") or not unit:
             continue
         for use in symbol.uses:
             plain = use.up.kind in ("binary", "index") and use.up.op not in ("*", "/", "%")

@@ -11,14 +11,14 @@ from pipeline.syntax.program import Program
 
 _CONSEQUENCES = {
     BugClass.TAIL_BOUNDS: "so positions past the end take part",
-    BugClass.NON_FINITE_INPUT: "so infinities or NaNs reach arithmetic that cannot take them",
+    BugClass.NON_FINITE_INPUT: "so an infinity or NaN is treated as an ordinary value",
     BugClass.SINGULAR_VALUE: "so a zero can reach a division, root or logarithm",
     BugClass.ALIGNMENT: "so wide accesses are made at unaligned addresses too",
-    BugClass.REDUCTION_LOGIC: "so a step of the reduction is not left to the threads it is for",
+    BugClass.REDUCTION_LOGIC: "so threads without the right partial result take this step too",
     BugClass.INDEX_LOGIC: "so positions that it sets apart are treated like the rest",
 }
 _SPECIAL_VALUES = (BugClass.SINGULAR_VALUE, BugClass.NON_FINITE_INPUT)
-_OPPOSITES = {"==": "!=", "!=": "==", "<": ">", ">": "<", "<=": ">=", ">=": "<="}
+_OPPOSITES = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _OTHER_EDGE = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 
 
@@ -40,10 +40,12 @@ def drop_selection(program: Program) -> Iterator[Proposal]:
     """`i < n ? x[i] : 0` becomes `x[i]`."""
     for node in program.nodes("ternary"):
         test = node["condition"]
-        if bug_class := roles.guard_class(test):
-            yield propose(
-                edit.replace(node, _usual(node, test)), bug_class, _unchecked(test, bug_class)
-            )
+        bug_class, usual = roles.guard_class(test), _usual(node, test)
+        fallback = node["else" if usual is node["then"] else "then"]
+        if bug_class is BugClass.TAIL_BOUNDS and idioms.levels(fallback):
+            bug_class = BugClass.INDEX_LOGIC
+        if bug_class:
+            yield propose(edit.replace(node, usual), bug_class, _unchecked(test, bug_class))
 
 
 def drop_condition(program: Program) -> Iterator[Proposal]:
@@ -66,7 +68,8 @@ def confuse_and_or(program: Program) -> Iterator[Proposal]:
             reason = (
                 f"`{wrong}` joins {quoted(node['right'])} to the rest, where `{node.op}` is right."
             )
-            bug_class = roles.guard_class(node) or roles.class_of(node["right"].bare)
+            guarded = filter(None, map(roles.guard_class, (node, *node.kids[::-1])))
+            bug_class = next(guarded, roles.class_of(node["right"].bare))
             yield propose(edit.with_operator(node, wrong), bug_class, reason)
 
 
@@ -82,6 +85,8 @@ def shift_boundary(program: Program) -> Iterator[Proposal]:
             bug_class, effect = guarded, "lets in the position just past the end"
         elif guarded and guarded in _SPECIAL_VALUES:
             bug_class, effect = guarded, "lets in the very value that it guards against"
+        elif idioms.is_float(node["left"]) and node["right"].value:
+            bug_class, effect = BugClass.PRECISION, "sends a value on the threshold the wrong way"
         shifted = quoted(edit.binary(node["left"], wrong, node["right"]))
         reason = f"{shifted} {effect}; `{node.op}` is right."
         rank = idioms.is_float(node["left"])
@@ -98,13 +103,11 @@ def shorten_bound(program: Program) -> Iterator[Proposal]:
 
 
 def reverse_comparison(program: Program) -> Iterator[Proposal]:
-    """Only where it takes thought to know the direction: not for a bound or a leader."""
+    """Only between two values, where it takes thought to know the direction."""
     for node in program.nodes("binary"):
         wrong = _OPPOSITES.get(node.op)
-        if wrong is None or node.value is not None or node.statement.kind in LOOPS:
-            continue
-        routine = roles.is_leader_test(node) or roles.guard_class(node) is BugClass.TAIL_BOUNDS
-        if not routine and not _is_null_test(node):
+        values = all(idioms.is_float(each) and not each.constant for each in node.kids)
+        if wrong and values and node.statement.kind not in LOOPS:
             reason = f"The comparison {quoted(node)} is reversed, with `{wrong}`."
             yield propose(edit.with_operator(node, wrong), roles.class_of(node), reason)
 
@@ -121,9 +124,10 @@ def drop_negation(program: Program) -> Iterator[Proposal]:
 def swap_branches(program: Program) -> Iterator[Proposal]:
     for node in program.nodes("ternary"):
         test, first, second = node.kids
-        guards = (
-            test.constant or _is_null_test(test) or roles.guard_class(test) is BugClass.TAIL_BOUNDS
-        )
+        fallback = first.constant != second.constant or roles.guard_class(
+            test
+        ) in _CONSEQUENCES.keys() - {BugClass.INDEX_LOGIC}
+        guards = test.constant or _is_null_test(test) or fallback
         if not guards and "\n" not in first.text + second.text:
             change = [edit.replace(first, second), edit.replace(second, first)]
             reason = f"The two outcomes of {quoted(test)} have changed places."

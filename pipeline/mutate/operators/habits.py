@@ -24,6 +24,8 @@ _USUAL_VALUES = [
         (r"k?group_?size|k?tile(_?(size|dim))?", (128, 32, 16)),
     )
 ]
+_NAMED_STRIDE = re.compile(r"(?!\w*sf_)\w*stride_([nh])")
+_HEAD_WIDTH = re.compile(r"(?i)head_?(dim|size)")
 _OPTIONS = {
     "align": BugClass.ALIGNMENT,
     "major": BugClass.STRIDE_LAYOUT,
@@ -38,12 +40,34 @@ def hard_code_size(program: Program) -> Iterator[Proposal]:
     for node in filter(idioms.is_integer, program.nodes("name", "member")):
         usual = next((each for name, each in _USUAL_VALUES if name.fullmatch(node.text)), ())
         folds = node.up.kind == "binary" and edit.other_operand(node).kind == "number"
-        if folds or idioms.is_written(node) or needs_exact_type(node):
+        named = [each for each in node.clause.walk() if each.text == node.text]
+        if folds or node is not named[0] or idioms.is_written(node) or needs_exact_type(node):
             continue
         actual = program.launch.block_x if node.text == "blockDim.x" else node.value
         for wrong in [each for each in usual if each != actual][:1]:
             reason = f"The {roles.role(node)} hard-codes {wrong} where {quoted(node)} is right."
-            yield propose(edit.retext(node, str(wrong)), roles.class_of(node), reason)
+            change = [edit.retext(each, str(wrong)) for each in named]
+            yield propose(change, roles.class_of(node), reason)
+
+
+def assume_dense(program: Program) -> Iterator[Proposal]:
+    """A stride over heads or tokens is worked out from the sizes, as if there were no gaps."""
+    for node in filter(idioms.is_integer, program.nodes("name")):
+        match = _NAMED_STRIDE.fullmatch(node.text)
+        sizes = [name for name, symbol in node.scope.items() if symbol.type.category == "int"]
+        width = next(filter(_HEAD_WIDTH.fullmatch, sizes), None)
+        if not match or not width or roles.role(node) is not roles.Role.INDEX:
+            continue
+        own_heads = "num_qo_heads" if node.text.startswith("q") else "num_kv_heads"
+        heads = next((name for name in (own_heads, "num_heads") if name in sizes), None)
+        if match[1] == "h":
+            dense = edit.code(width)
+        elif heads:
+            dense = edit.binary(heads, "*", width)
+        else:
+            continue
+        reason = f"{quoted(dense)} stands for {quoted(node)}, which assumes one layout."
+        yield propose(edit.replace(node, dense), BugClass.STRIDE_LAYOUT, reason)
 
 
 def assume_grid_stride(program: Program) -> Iterator[Proposal]:
@@ -54,6 +78,8 @@ def assume_grid_stride(program: Program) -> Iterator[Proposal]:
         if not update or not start or update.op != "+=" or idioms.levels(start) != {"thread"}:
             continue
         step = update["right"]
+        if step.kind == "number":
+            continue
         reason = "The loop steps over the whole grid, though each block must cover its own range."
         change = edit.replace(step, edit.binary(step, "*", "gridDim.x"))
         yield propose(change, BugClass.INDEX_LOGIC, reason)

@@ -12,28 +12,39 @@ from pipeline.syntax.nodes import Node
 from pipeline.syntax.program import Program
 
 _START = attrgetter("start")
-_INTEGER_SLIPS = {
-    "/": "%",
-    "%": "/",
-    "<<": ">>",
-    ">>": "<<",
-    "-": "+",
-    "|": "&",
-    "^": "|",
-}
+_INTEGER_SLIPS = {"/": "%", "%": "/", "-": "+", "^": "|"}
+_ORIGIN = re.compile(r"(?i)start|base|begin|offset|first")
+_MOST_SHRINKING = 4
+_OTHER_WIDTHS = {4: (8,), 8: (4,), 16: (8,), 32: (64,)}
 _RIGHT_PAIRS = {("/", "*"), ("%", "*"), ("%", "/"), ("/", "/"), ("-", "+"), ("-", "-")}
 
 
 def drop_offset(program: Program) -> Iterator[Proposal]:
     for node in _arithmetic(program, "+", "-"):
-        for term in node.kids:
-            first_of_many = term.slot == "left" and term.op in ("+", "-") and term.kind == "binary"
-            needed = term.type.category == "pointer" or (term.slot == "left" and node.op == "-")
-            leaves_number = edit.other_operand(term).kind == "number"
-            whole_address = term.kind == "call" and node.type.category == "pointer"
-            if not (first_of_many or needed or leaves_number or whole_address):
-                reason = f"The {roles.role(node)} lacks the term {quoted(term)}."
-                yield propose(edit.without(term), _class_of_part(node, term), reason)
+        for term in filter(_is_forgettable, node.kids):
+            reason = f"The {roles.role(node)} lacks the term {quoted(term)}."
+            rank = term.slot == "right" and term.kind != "binary" and bool(idioms.levels(term))
+            yield propose(edit.without(term), _class_of_part(node, term), reason, rank)
+
+
+def _is_forgettable(term: Node) -> bool:
+    """It is one part of a position, and not the whole of it."""
+    node, kept = term.up, edit.other_operand(term)
+    if term.type.category == "pointer" or (term.slot == "left" and node.op == "-"):
+        return False
+    if kept.kind == "number" or (term.kind == "call" and node.type.category == "pointer"):
+        return False
+    if term.kind == "binary" and term.op in ("+", "-"):
+        return False
+    more_follows = node.up.op == "+" and node.slot == "left"
+    own_element = idioms.levels(term) & {"thread", "counter"}
+    if node.type.category == "pointer":
+        compound = any(each.op == "+" for each in term.walk())
+        picks = node.up.op == "__ldg" or (node.up.kind, node.up.op) == ("unary", "*")
+        return not (own_element or picks) or (
+            not compound and (more_follows or kept.kind == "binary")
+        )
+    return more_follows or not own_element or bool(idioms.levels(kept))
 
 
 def drop_scale(program: Program) -> Iterator[Proposal]:
@@ -41,7 +52,13 @@ def drop_scale(program: Program) -> Iterator[Proposal]:
         for factor in node.kids if node.op == "*" else node.kids[1:]:
             kept = edit.other_operand(factor)
             chained = factor.kind == "binary" and factor.slot == "left"
-            if chained or kept.kind == "number" or (idioms.levels(factor) and node.op == "*"):
+            named_for_it = node.up.kind == "variable" and "half" in node.up.op.lower()
+            if (
+                chained
+                or named_for_it
+                or kept.kind == "number"
+                or (idioms.levels(factor) and node.op == "*")
+            ):
                 continue
             verb = {"*": "multiplied", "/": "divided", "%": "wrapped", "&": "masked"}
             reason = f"{quoted(kept)} is not {verb.get(node.op, 'shifted')} by {quoted(factor)}."
@@ -51,16 +68,9 @@ def drop_scale(program: Program) -> Iterator[Proposal]:
 def confuse_integer_operator(program: Program) -> Iterator[Proposal]:
     for node in _arithmetic(program, *_INTEGER_SLIPS):
         divides_size = node.op == "/" and not idioms.levels(node)
-        if not divides_size and not all(kid.type.category == "pointer" for kid in node.kids):
+        lengths = node.op == "-" and node["left"].kind == node["right"].kind == "index"
+        if not divides_size and not lengths and node["right"].type.category != "pointer":
             yield wrong_operator(node, _INTEGER_SLIPS[node.op])
-
-
-def confuse_add_multiply(program: Program) -> Iterator[Proposal]:
-    for node in _arithmetic(program, "+", "*"):
-        if node.op == "*" and not node.constant:
-            yield wrong_operator(node, "+")
-        elif node.op == "+" and not idioms.levels(node["right"]):
-            yield wrong_operator(node, "-")
 
 
 def drop_brackets(program: Program) -> Iterator[Proposal]:
@@ -76,20 +86,6 @@ def drop_brackets(program: Program) -> Iterator[Proposal]:
                 f"The brackets around {quoted(inner)} are missing, so `{outer.op}` takes only part."
             )
             yield propose(edit.retext(node, inner.text), roles.class_of(outer), reason)
-
-
-def misplace_brackets(program: Program) -> Iterator[Proposal]:
-    """`a + b * c` becomes `(a + b) * c`, and `a * b + c` becomes `a * (b + c)`."""
-    for node in program.nodes("binary"):
-        if node.op not in ("+", "-") or node.type.category not in ("int", "float") or node.constant:
-            continue
-        left, right = node.kids
-        if right.kind == "binary" and right.op in ("*", "/"):
-            wrong = edit.binary(edit.binary(left, node.op, right["left"]), right.op, right["right"])
-            yield _regrouped(node, wrong)
-        elif left.kind == "binary" and left.op in ("*", "/"):
-            wrong = edit.binary(left["left"], left.op, edit.binary(left["right"], node.op, right))
-            yield _regrouped(node, wrong)
 
 
 def transpose_index(program: Program) -> Iterator[Proposal]:
@@ -111,22 +107,24 @@ def transpose_index(program: Program) -> Iterator[Proposal]:
         simple = all(
             each.kind in ("name", "member") and idioms.levels(each) for each in (major, minor)
         )
-        if simple and major.text != minor.text and idioms.is_integer(minor):
+        coordinates = not any(_ORIGIN.search(each.text) for each in (major, minor))
+        if simple and coordinates and major.text != minor.text and idioms.is_integer(minor):
             reason = f"{quoted(major)} and {quoted(minor)} have changed places in the index."
             change = [edit.replace(major, minor), edit.replace(minor, major)]
             yield propose(change, BugClass.INDEX_LOGIC, reason)
 
 
 def borrow_index(program: Program) -> Iterator[Proposal]:
-    """An access is indexed like another one nearby, as after copying a line."""
+    """An access keeps the index of an earlier one, as after copying a line."""
     subscripts = sorted((each["subscript"] for each in program.nodes("index")), key=_START)
     for position, own in enumerate(subscripts):
-        for other in subscripts[max(position - 3, 0) : position + 3]:
+        for other in subscripts[max(position - 3, 0) : position]:
             if _lends_index(other, own):
                 reason = (
                     f"{quoted(own.up['base'])} is indexed by {quoted(other)}, not {quoted(own)}."
                 )
-                yield propose(edit.replace(own, other), BugClass.INDEX_LOGIC, reason)
+                change = edit.replace(own, other)
+                yield propose(change, BugClass.INDEX_LOGIC, reason, from_copying=True)
 
 
 def _lends_index(other: Node, own: Node) -> bool:
@@ -134,38 +132,28 @@ def _lends_index(other: Node, own: Node) -> bool:
         return False
     if other.function is not own.function or not edit.is_visible(other, own):
         return False
-    if idioms.same_code(own.up["base"], other.up["base"]):
-        return True
-    if other.kind == "binary" and not idioms.symbols_in(own) & idioms.symbols_in(other):
+    if len(own.text) > _MOST_SHRINKING * max(len(other.text), 4):
         return False
-    spaces = [
-        (idioms.is_global_memory(each.up), idioms.touches_shared(each.up["base"]))
-        for each in (own, other)
-    ]
-    in_registers = not any(spaces[0])
-    alike = idioms.levels(own) == idioms.levels(other) or not in_registers
-    return spaces[0] == spaces[1] and alike and bool(idioms.levels(other))
+    same_array = idioms.same_code(own.up["base"], other.up["base"])
+    if isinstance(own.value, int) and isinstance(other.value, int):
+        return same_array and abs(own.value - other.value) == 1
+    combined = other.up.up is own.up.up and own.up.up.kind != "assign"
+    if own.constant or other.constant or combined or own.up["base"].holds(other):
+        return False
+    in_memory = idioms.is_global_memory(own.up) and idioms.is_global_memory(other.up)
+    shared_names = idioms.symbols_in(own) & idioms.symbols_in(other)
+    fuller = other.kind == "binary" and other.op == "+" and bool(idioms.levels(other["right"]))
+    return same_array or (in_memory and bool(shared_names) and (fuller or own.kind == "binary"))
 
 
 def fix_index(program: Program) -> Iterator[Proposal]:
-    """A varying subscript becomes 0."""
-    for node in program.nodes("index"):
+    """A value that each row has for itself is read as if all rows shared one."""
+    for node in filter(idioms.is_global_memory, program.nodes("index")):
         subscript = node["subscript"]
-        varies = subscript.kind in ("name", "member") and idioms.levels(subscript)
-        if varies and not (idioms.is_written(node) and idioms.is_global_memory(node)):
-            reason = f"{quoted(node['base'])} is always used at 0, not at {quoted(subscript)}."
-            rank = idioms.is_written(node) + ("counter" in idioms.levels(subscript))
-            yield propose(edit.replace(subscript, "0"), BugClass.INDEX_LOGIC, reason, rank)
-
-
-def shift_index(program: Program) -> Iterator[Proposal]:
-    for node in program.nodes("index"):
-        subscript = node["subscript"]
-        in_memory = idioms.is_global_memory(node) or idioms.is_shared(idioms.root_symbol(node))
-        if in_memory and idioms.levels(subscript):
-            wrong = edit.binary(subscript, "+", "1")
-            reason = f"{quoted(node['base'])} is indexed one off, by {quoted(wrong)}."
-            yield propose(edit.replace(subscript, wrong), BugClass.INDEX_LOGIC, reason)
+        by_row = idioms.levels(subscript) - {"memory"} == {"block"} and subscript.kind != "binary"
+        if by_row and not idioms.is_written(node) and node.up.op not in ("&", "+", "-"):
+            reason = f"{quoted(node['base'])} is always read at 0, not at {quoted(subscript)}."
+            yield propose(edit.replace(subscript, "0"), BugClass.INDEX_LOGIC, reason)
 
 
 def count_bytes(program: Program) -> Iterator[Proposal]:
@@ -182,6 +170,24 @@ def count_bytes(program: Program) -> Iterator[Proposal]:
             )
 
 
+def misplace_cast(program: Program) -> Iterator[Proposal]:
+    """An offset is on the wrong side of a cast to a wider type, and so has the wrong unit."""
+    for cast in program.nodes("cast"):
+        inner = cast["value"].bare
+        if "*" not in cast.spelling or inner.type.category != "pointer" or "\n" in cast.text:
+            continue
+        if inner.kind == "binary" and inner.op == "+":
+            pointer, offset = inner.kids
+            wrong = edit.binary(edit.recast(cast, pointer), "+", offset)
+            reason = f"{quoted(offset)} is added after the cast, so it counts in the wrong unit."
+            yield propose(edit.replace(cast, wrong), BugClass.INDEX_LOGIC, reason)
+        elif cast.slot == "base" and cast.up.kind == "index" and not cast.up["subscript"].constant:
+            offset = cast.up["subscript"]
+            wrong = edit.prefixed("*", edit.recast(cast, edit.binary(inner, "+", offset)))
+            reason = f"{quoted(offset)} is added before the cast, so a wide access is unaligned."
+            yield propose(edit.replace(cast.up, wrong), BugClass.ALIGNMENT, reason)
+
+
 def wrong_integer(program: Program) -> Iterator[Proposal]:
     for number in program.nodes("number"):
         digits = re.match(r"\d+(?=[uUlL]*$)", number.text)
@@ -195,23 +201,29 @@ def wrong_integer(program: Program) -> Iterator[Proposal]:
 
 
 def _neighbours(number: Node, value: int) -> tuple[int, ...]:
-    """The numbers that somebody might have written instead."""
-    if number.slot == "subscript":
-        return (value + 1,)
-    if number.slot == "right" and number.up.op in ("<<", ">>"):
-        return (value - 1, value + 1)
-    if value == 0:
-        return (1,) if roles.is_leader_test(number.up) else ()
-    if value == 1:
-        return (2,) if number.up.op == "+" else ()
-    if value > 2 and value & (value + 1) == 0:
-        return (value + 1, value // 2)
-    return (value // 2, value * 2) if value % 2 == 0 else (value - 1,)
+    """The numbers that somebody had cause to write: another tile, vector or warp size."""
+    holder = number.up
+    if holder.kind == "variable":
+        halves = number.statement.slot == "init" and idioms.is_tree_loop(number.statement.up)
+        sized = holder.symbol is not None and holder.symbol.constant
+        if value > 2 and value % 2 == 0 and (sized or halves):
+            return value // 2, value * 2
+    elif roles.is_addressing(number):
+        if holder.op == "&" and number.slot == "right" and value & (value + 1) == 0 and value > 1:
+            return (value + 1,)
+        rounds = idioms.ceiling_division(holder) or idioms.ceiling_division(holder.kids[0].bare)
+        if holder.op in ("*", "/", "%", "+=", "<") and not rounds:
+            return _OTHER_WIDTHS.get(value, ())
+    return ()
 
 
 def _arithmetic(program: Program, *ops: str) -> Iterator[Node]:
     for node in program.nodes("binary"):
-        if node.op in ops and node["right"].text != "0":
+        in_idiom = any(
+            idioms.ceiling_division(each) and each.kind == "binary"
+            for each in (node, *node.ancestors())
+        )
+        if node.op in ops and node["right"].text != "0" and not in_idiom:
             untyped = node.type.category == "unknown" and roles.is_addressing(node)
             if untyped or node.type.category in ("int", "pointer"):
                 yield node
@@ -220,8 +232,3 @@ def _arithmetic(program: Program, *ops: str) -> Iterator[Node]:
 def _class_of_part(node: Node, part: Node) -> BugClass:
     layout = roles.role(node) is roles.Role.INDEX and idioms.mentions_stride(part)
     return BugClass.STRIDE_LAYOUT if layout else roles.class_of(node)
-
-
-def _regrouped(node: Node, wrong: edit.Code) -> Proposal:
-    reason = f"The {roles.role(node)} is grouped as {quoted(wrong)}, not {quoted(node)}."
-    return propose(edit.replace(node, wrong), roles.class_of(node), reason)

@@ -1,6 +1,5 @@
 """Loops that start, step or end wrongly, and lengths that round the wrong way."""
 
-import re
 from collections.abc import Iterator
 
 from pipeline.mutate import idioms, roles
@@ -11,17 +10,15 @@ from pipeline.records.changes import BugClass
 from pipeline.syntax.nodes import Node
 from pipeline.syntax.program import Program
 
-_CEILING = re.compile(r"(?i)\w*(ceil_?div|div_?up|div_?ceil|cdiv|divide_ceil)")
-
 
 def shift_start(program: Program) -> Iterator[Proposal]:
     for loop, counter in _counters(program):
         start = counter["value"]
-        if start.kind == "number" and start.value in (0, 1) and not idioms.is_tree_loop(loop):
+        if start.kind == "number" and start.value in (0, 1) and loop["update"].kind == "update":
             wrong = "1" if start.value == 0 else "0"
             reason = f"`{counter.op}` starts at {wrong}, not {start.text}."
             yield propose(edit.retext(start, wrong), BugClass.INDEX_LOGIC, reason)
-        elif idioms.levels(start) & {"thread", "block"}:
+        elif start.op != "+" and idioms.levels(start) & {"thread", "block"}:
             reason = f"`{counter.op}` starts at 0 for everyone, not at {quoted(start)}."
             yield propose(edit.replace(start, "0"), BugClass.INDEX_LOGIC, reason, rank=1)
 
@@ -33,6 +30,17 @@ def unit_step(program: Program) -> Iterator[Proposal]:
             step = f"{counter.op}++" if b"++)" in program.source else f"++{counter.op}"
             reason = f"`{counter.op}` steps by one, not by {quoted(update['right'])}."
             yield propose(edit.retext(update, step), BugClass.INDEX_LOGIC, reason)
+
+
+def end_on_equality(program: Program) -> Iterator[Proposal]:
+    """`i < n` becomes `i != n`, as for an iterator, in a loop whose step can jump over `n`."""
+    for loop, _ in _counters(program):
+        test, update = loop["condition"], loop["update"]
+        if test.op == "<" and update.op == "+=" and roles.limit_of(test):
+            reason = (
+                f"A step can jump over {quoted(test['right'])}, and `!=` then runs past the end."
+            )
+            yield propose(edit.with_operator(test, "!="), BugClass.TAIL_BOUNDS, reason)
 
 
 def drop_stride_loop(program: Program) -> Iterator[Proposal]:
@@ -72,7 +80,7 @@ def drop_tail_loop(program: Program) -> Iterator[Proposal]:
 
 def round_down(program: Program) -> Iterator[Proposal]:
     for node in program.nodes("call", "binary"):
-        if parts := ceiling_division(node):
+        if parts := idioms.ceiling_division(node):
             floor = edit.binary(parts[0], "/", parts[1])
             reason = f"{quoted(floor)} rounds down, so a last partial group is left out."
             scaled_back = node.wrapped.up.op == "*" and roles.role(node) is roles.Role.INDEX
@@ -85,7 +93,11 @@ def round_up(program: Program) -> Iterator[Proposal]:
         if node.op != "/" or node.constant or idioms.levels(node) or "Dim." in node.text:
             continue
         length, group = node.kids
-        if idioms.is_integer(node) and roles.is_addressing(node) and not ceiling_division(node):
+        if (
+            idioms.is_integer(node)
+            and roles.is_addressing(node)
+            and not idioms.ceiling_division(node)
+        ):
             if group.kind == "number":
                 padded = edit.binary(length, "+", edit.computed(group, "-", 1))
             else:
@@ -101,7 +113,7 @@ def drop_index_clamp(program: Program) -> Iterator[Proposal]:
         if call.op in ("min", "max") and len(given) == 2 and roles.is_addressing(call):
             bug_class = BugClass.TAIL_BOUNDS if call.op == "min" else BugClass.INDEX_LOGIC
             for kept, limit in (given, given[::-1]):
-                if kept.kind != "number":
+                if kept.kind != "number" and len(idioms.levels(kept)) >= len(idioms.levels(limit)):
                     reason = f"{quoted(kept)} is not limited by {quoted(limit)}."
                     yield propose(edit.replace(call, kept), bug_class, reason)
 
@@ -111,25 +123,6 @@ def break_early(program: Program) -> Iterator[Proposal]:
         if jump.text.startswith("continue"):
             reason = "`break` leaves out the later positions too, where `continue` skips one."
             yield propose(edit.retext(jump, "break;"), BugClass.INDEX_LOGIC, reason)
-
-
-def ceiling_division(node: Node) -> tuple[Node, Node] | None:
-    """The operands of `ceil_div(a, b)` or `(a + b - 1) / b`."""
-    if node.kind == "call":
-        given = node.all("argument")
-        return (given[0], given[1]) if _CEILING.fullmatch(node.op) and len(given) == 2 else None
-    if node.kind != "binary" or node.op != "/":
-        return None
-    top, divisor = node["left"].bare, node["right"]
-    if top.kind != "binary":
-        return None
-    padding = top["right"].value
-    if top.op == "+" and isinstance(padding, int) and padding + 1 == divisor.value:
-        return top["left"], divisor
-    total = top["left"]
-    if top.op == "-" and padding == 1 and total.kind == "binary" and total.op == "+":
-        return (total["left"], divisor) if idioms.same_code(total["right"], divisor) else None
-    return None
 
 
 def _counters(program: Program) -> Iterator[tuple[Node, Node]]:

@@ -7,17 +7,15 @@ from itertools import combinations, groupby, pairwise
 
 from pipeline.mutate import idioms, roles
 from pipeline.mutate import rewriting as edit
-from pipeline.mutate.kinship import are_twins, kin, relatives
-from pipeline.mutate.plausibility import UNRELATED, are_confusable, is_mask
+from pipeline.mutate.kinship import are_twins, is_made_from, kin, relatives
 from pipeline.mutate.proposals import Proposal, propose, quoted
 from pipeline.mutate.values import Value, value_of
 from pipeline.records.changes import BugClass
-from pipeline.syntax.inference import BUILT_INS
 from pipeline.syntax.nodes import Node
 from pipeline.syntax.program import Program
 
 _MOST_SWAPPED = 12
-_AXES = {"x": "y", "y": "x", "z": "w", "w": "z"}
+_EARLIER = {"y": "x", "z": "y", "w": "z"}
 _SYMMETRIC = re.compile(r"\w*(max|min|add|mul)\w*|fmaf?|make_\w+|\w*shfl\w*")
 
 
@@ -37,22 +35,22 @@ def confuse_extent(program: Program) -> Iterator[Proposal]:
 
 def confuse_value(program: Program) -> Iterator[Proposal]:
     for node, own in _named(program, "float", "struct", "bool"):
-        if node.slot != "condition" and not idioms.is_written(node):
+        if node.slot not in ("condition", "receiver") and not idioms.is_written(node):
             yield from _confusions(node, own)
 
 
 def confuse_buffer(program: Program) -> Iterator[Proposal]:
     for node, own in _named(program, "pointer"):
         assigned = node.slot == "left" and node.up.kind == "assign"
-        if not assigned and not idioms.is_null_tested(node):
+        declared = own.symbol.declared if own.symbol else None
+        set_by_call = (
+            node.slot == "argument"
+            and declared
+            and declared.statement.kind == "declaration"
+            and not declared.kids
+        )
+        if not assigned and not set_by_call and not idioms.is_null_tested(node):
             yield from _confusions(node, own)
-
-
-def confuse_target(program: Program) -> Iterator[Proposal]:
-    """A result goes to the variable's twin."""
-    for node, own in _named(program, "float", "struct"):
-        if idioms.is_written(node):
-            yield from _confusions(node, own, twins_only=True)
 
 
 def swap_names(program: Program) -> Iterator[Proposal]:
@@ -63,35 +61,41 @@ def swap_names(program: Program) -> Iterator[Proposal]:
         counts = Counter(own.text for _, own in read)
         once = [(node, own) for node, own in read if counts[own.text] == 1]
         for (first, one), (second, other) in combinations(once[:_MOST_SWAPPED], 2):
-            if other in kin(first) and one in kin(second) and not _commute(first, second):
+            related = other in kin(first) and one in kin(second)
+            if related and roles.role(first) is roles.role(second) and not _commute(first, second):
                 change = [edit.retext(first, other.text), edit.retext(second, one.text)]
                 reason = f"`{one.text}` and `{other.text}` have changed places."
-                proposal = propose(change, _class_of_confusion(first, one, other), reason)
-                mixed = is_mask(one) != is_mask(other)
-                yield proposal.doubted(UNRELATED, mixed)
+                yield propose(change, _class_of_confusion(first, one, other), reason)
 
 
 def confuse_axis(program: Program) -> Iterator[Proposal]:
-    used = {node.text for node in program.nodes("member")}
-    planar = any(text.endswith((".y", ".z")) and text[:-2] in BUILT_INS for text in used)
+    """Another axis that the code uses, or the component that a copied line still names."""
+    used = {node.op for node in program.nodes("member") if idioms.is_built_in(node)}
     for node in program.nodes("member"):
-        wrong = _AXES.get(node.op)
-        built_in = idioms.is_built_in(node)
-        if wrong and built_in and (planar or node["base"].text.endswith("Dim")):
-            yield _other_member(node, "y" if node.op == "z" else wrong, rank=not planar)
-        elif wrong and not built_in and node["base"].type.element:
-            yield _other_member(node, wrong, rank=0)
+        if idioms.is_built_in(node):
+            wrong = _EARLIER.get(node.op, "y")
+            if wrong in used and not (
+                node.up.kind == "variable" and node.up.op.endswith("x") and len(node.up.op) == 2
+            ):
+                yield _other_member(node, wrong)
+        elif node.op in _EARLIER and node["base"].type.element and not idioms.is_written(node):
+            yield _other_member(node, _EARLIER[node.op])
 
 
 def confuse_member(program: Program) -> Iterator[Proposal]:
     """Another field or method that the code uses on the same object."""
-    members = [node for node in program.nodes("member") if node.op not in _AXES]
+    members = [
+        node
+        for node in program.nodes("member")
+        if node.op not in ("x", *_EARLIER) and not idioms.is_written(node)
+    ]
     for node in members:
         alike = (each for each in members if each["base"].text == node["base"].text)
         typed = node.type.category in ("int", "float")
         for wrong in sorted({each.op for each in alike if typed and each.type == node.type}):
-            if wrong != node.op and are_twins(wrong, node.op):
-                yield _other_member(node, wrong, rank=0)
+            strides = {idioms.is_layout_stride(each, None) for each in (wrong, node.op)}
+            if wrong != node.op and are_twins(wrong, node.op) and len(strides) == 1:
+                yield _other_member(node, wrong)
 
 
 def confuse_function(program: Program) -> Iterator[Proposal]:
@@ -117,23 +121,17 @@ def swap_arguments(program: Program) -> Iterator[Proposal]:
 
 
 def _swappable(first: Node, second: Node) -> bool:
-    known = first.type.category in ("int", "float", "pointer") and first.type == second.type
-    arrays = any(
-        each.symbol and each.symbol.declared and "array" in each.symbol.declared.flags
-        for each in (first, second)
-    )
-    assignable = [each.kind in ("name", "index") and not each.constant for each in (first, second)]
-    by_value = (
-        first.type.category != "pointer" and first.up.target and "&" not in first.up.target.text
-    )
-    short = "\n" not in first.text + second.text and not idioms.same_code(first, second)
-    return known and short and not arrays and bool(by_value or assignable[0] == assignable[1])
+    """Two numbers of one type, each short enough to be passed without a second look."""
+    known = first.type.category in ("int", "float") and first.type == second.type
+    simple = all(each.kind in ("name", "member") for each in (first, second))
+    simple = simple and bool(idioms.levels(first)) == bool(idioms.levels(second))
+    by_value = first.up.target and "&" not in first.up.target.text
+    alike = first.constant == second.constant or bool(by_value)
+    return known and simple and alike and not idioms.same_code(first, second)
 
 
 def _class_of_swap(first: Node, second: Node) -> BugClass:
-    if first.type.category == "pointer":
-        return BugClass.WRONG_FORMULA
-    strides = idioms.mentions_stride(first) and idioms.mentions_stride(second)
+    strides = idioms.mentions_stride(first) or idioms.mentions_stride(second)
     return BugClass.STRIDE_LAYOUT if strides else roles.class_of(first)
 
 
@@ -144,43 +142,36 @@ def _named(program: Program, *categories: str) -> Iterator[tuple[Node, Value]]:
             yield node, own
 
 
-def _confusions(node: Node, own: Value, *, twins_only: bool = False) -> Iterator[Proposal]:
-    others = (each for each in relatives(node) if not twins_only or are_twins(own.text, each.text))
-    for rank, other in enumerate(others):
+def _confusions(node: Node, own: Value) -> Iterator[Proposal]:
+    for rank, other in enumerate(relatives(node)):
         wording = f"`{other.text}` where `{own.text}` is right"
         bug_class = _class_of_confusion(node, own, other)
         if bug_class is BugClass.ALIGNMENT:
             reason = f"The alignment test looks at {wording}."
+        elif bug_class is BugClass.INIT_ACCUMULATE:
+            reason = f"The result overwrites `{other.text}`, and leaves `{own.text}` as it was."
         elif own.type.category == "pointer":
             reason = f"The access goes through {wording}."
-        elif idioms.is_written(node):
-            reason = f"The result goes to {wording}."
         else:
             reason = f"The {roles.role(_place(node))} uses {wording}."
-        proposal = propose(edit.retext(node, other.text), bug_class, reason, rank)
-        yield proposal.doubted(UNRELATED, not are_confusable(node, own, other))
+        copied = are_twins(own.text, other.text)
+        yield propose(edit.retext(node, other.text), bug_class, reason, rank, from_copying=copied)
 
 
 def _place(node: Node) -> Node:
-    """A struct plays the role of the integer field that is read from it."""
+    """A struct plays the role of the integer that is read or worked out from it."""
     field = node
     while field.slot == "base" and field.up.kind == "member":
         field = field.up
+    if field is node and node.slot == "argument" and node.type.category == "struct":
+        field = node.up
     return field if field.type.category == "int" else node
 
 
 def _class_of_confusion(node: Node, own: Value, other: Value) -> BugClass:
-    if own.type.category == "pointer" and roles.is_alignment_tested(node):
-        return BugClass.ALIGNMENT
     if own.type.category == "pointer":
-        sources = own.symbol.sources if own.symbol else []
-        unshifted = any(idioms.root_symbol(each) is other.symbol for each in sources)
-        return BugClass.INDEX_LOGIC if unshifted else BugClass.WRONG_FORMULA
-    row_pitch = own.is_argument and node.up.op == "*" and "block" in idioms.levels(node.up)
-    layout = (
-        own.is_stride or other.is_stride or (row_pitch and roles.role(node) is roles.Role.INDEX)
-    )
-    if layout and not own.levels and roles.is_addressing(node):
+        return _class_of_buffer(node, own, other)
+    if (own.is_stride or other.is_stride) and roles.role(node) is roles.Role.INDEX:
         return BugClass.STRIDE_LAYOUT
     tests_infinity = node.up.op in ("==", "!=", "isinf", "isnan", "isfinite")
     if tests_infinity and idioms.mentions_infinity(node.up):
@@ -188,12 +179,23 @@ def _class_of_confusion(node: Node, own: Value, other: Value) -> BugClass:
     return roles.class_of(_place(node))
 
 
-def _other_member(node: Node, wrong: str, rank: int) -> Proposal:
+def _class_of_buffer(node: Node, own: Value, other: Value) -> BugClass:
+    """A wrong source takes the role of what is read from it."""
+    if roles.is_alignment_tested(node):
+        return BugClass.ALIGNMENT
+    if is_made_from(own, other) or is_made_from(other, own):
+        return BugClass.INDEX_LOGIC
+    if idioms.is_destination(node):
+        return BugClass.INIT_ACCUMULATE
+    return roles.class_of(node.up) if node.slot == "base" else BugClass.WRONG_FORMULA
+
+
+def _other_member(node: Node, wrong: str) -> Proposal:
     text = node.text.removesuffix(node.op) + wrong
     reason = f"The {roles.role(node)} uses `{text}` where {quoted(node)} is right."
     strides = idioms.mentions_stride(node) and roles.role(node) is roles.Role.INDEX
     bug_class = BugClass.STRIDE_LAYOUT if strides else roles.class_of(node)
-    return propose(edit.retext(node, text), bug_class, reason, rank)
+    return propose(edit.retext(node, text), bug_class, reason, from_copying=True)
 
 
 def _interchangeable(call: Node, other: Node) -> bool:
@@ -206,8 +208,8 @@ def _interchangeable(call: Node, other: Node) -> bool:
     if other.target and other.target.end > call.start:
         return False
     own, wrong = (re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", each.op) for each in (call, other))
-    moves = {"load", "store", "cast"} & {word.lower() for word in own + wrong}
-    return not moves and len(own) == len(wrong) > 1 and sum(map(str.__ne__, own, wrong)) == 1
+    unlike = {"load", "store", "cast", "exp", "log"} & {word.lower() for word in own + wrong}
+    return not unlike and len(own) == len(wrong) > 1 and sum(map(str.__ne__, own, wrong)) == 1
 
 
 def _commute(first: Node, second: Node) -> bool:

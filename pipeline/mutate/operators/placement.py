@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.mutate import idioms, roles
 from pipeline.mutate import rewriting as edit
-from pipeline.mutate.operators.state import seeded_variables
+from pipeline.mutate.operators.state import resets, seeded_variables
 from pipeline.mutate.proposals import Proposal, propose, quoted
 from pipeline.records.changes import BugClass
 from pipeline.syntax.program import Program
@@ -34,10 +34,11 @@ def enter_loop(program: Program) -> Iterator[Proposal]:
             step = statement.get("value") if statement and statement.kind == "statement" else None
             if not statement or not step or step.kind != "assign":
                 continue
-            if step["left"].symbol in idioms.symbols_in(loop["body"]):
+            reduces = idioms.has_collective(step)
+            misplaceable = resets(step) if offset < 0 else reduces or step.op != "="
+            if misplaceable and step["left"].symbol in idioms.symbols_in(loop["body"]):
                 change = edit.move(program.source, statement, body[-(offset > 0)], after=offset > 0)
                 reason = f"{quoted(step)} runs in every pass of the loop, where once is right."
-                reduces = idioms.has_collective(step)
                 yield propose(change, BugClass.REDUCTION_LOGIC if reduces else _STALE, reason)
 
 
@@ -64,7 +65,8 @@ def reorder(program: Program) -> Iterator[Proposal]:
             other = edit.neighbour(update, offset)
             if not other or not symbol or symbol not in idioms.symbols_in(other):
                 continue
-            if other.kind != "for" and edit.is_visible(update, other):
+            if "\n" not in update.text and other.kind != "for" and edit.is_visible(update, other):
                 reason = f"Two statements are out of order, so one sees the {age} `{symbol.name}`."
                 change = edit.move(program.source, update, other, after=offset > 0)
-                yield propose(change, _STALE, reason)
+                reduces = idioms.has_collective(update) or idioms.has_collective(other)
+                yield propose(change, BugClass.REDUCTION_LOGIC if reduces else _STALE, reason)

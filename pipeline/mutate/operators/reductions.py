@@ -1,6 +1,5 @@
 """Reductions that omit or miscombine contributions."""
 
-import re
 from collections.abc import Iterator
 
 from pipeline.mutate import idioms, roles
@@ -11,10 +10,6 @@ from pipeline.syntax.nodes import Node
 from pipeline.syntax.program import Program
 
 _WRONG = BugClass.REDUCTION_LOGIC
-_LOWEST = re.compile(
-    r"-[\w:<>]*(infinity\(\)|max\(\)|INFINITY|FLT_MAX|INF_F|inf)|[\w:<>]*lowest\(\)"
-    r"|-[\d.]+e\+?\d\df?|kNegInf\w*"
-)
 _SHUFFLES = {
     "__shfl_xor_sync": ("__shfl_up_sync", "__shfl_sync", "__shfl_down_sync"),
     "__shfl_down_sync": ("__shfl_up_sync", "__shfl_sync"),
@@ -70,11 +65,17 @@ def wrong_combiner(program: Program) -> Iterator[Proposal]:
     for node in program.nodes("assign"):
         target, value = node.kids
         running = idioms.self_update(node)
-        if node.op == "+=" and idioms.is_shuffle(value) and target.type.name == "float":
+        sums = node.op == "+=" and idioms.is_shuffle(value) and target.type.name == "float"
+        if sums and b"max" in program.source:
             wrong = f"{target.text} = fmaxf({target.text}, {value.text})"
             reason = f"The lanes' values of {quoted(target)} are compared, not added."
             yield propose(edit.retext(node, wrong), _WRONG, reason)
-        elif running and value.kids[:1] == [running] and idioms.is_running_extreme(node):
+        elif (
+            running
+            and value.kids[:1] == [running]
+            and idioms.is_running_extreme(node)
+            and idioms.has_collective(value)
+        ):
             wrong = f"{target.text} += {value.kids[-1].text}"
             reason = f"The values of {quoted(target)} are added, not compared."
             yield propose(edit.retext(node, wrong), _WRONG, reason)
@@ -116,8 +117,6 @@ def wrong_tree(program: Program) -> Iterator[Proposal]:
                 edit.replace(test["right"], edit.computed(test["right"], "/", 2)), _WRONG, reason
             )
         if update.op in ("/=", ">>="):
-            reason = f"`{counter}` counts down by one, so values are combined more than once."
-            yield propose(edit.retext(update, f"--{counter}"), _WRONG, reason, rank=1)
             other = ">>=" if update.op == "/=" else "/="
             reason = f"`{other} {update['right'].text}` does not halve `{counter}`."
             yield propose(edit.with_operator(update, other), _WRONG, reason)
@@ -130,16 +129,25 @@ def drop_reduction(program: Program) -> Iterator[Proposal]:
     for call in filter(idioms.is_collective, program.nodes("call")):
         given = [each for each in call.all("argument") if each.type.key == call.type.key]
         own = next((each for each in given if not each.constant), None)
-        whole_step = call.up.kind == "variable" or call.up.op == "=" or not idioms.is_shuffle(call)
+        whole_step = call.op == "__shfl_sync" or not idioms.is_shuffle(call)
         if own and whole_step and "\n" not in call.text and call.type.category in ("int", "float"):
             reason = f"`{call.op}` is not applied, so each thread keeps its own {quoted(own)}."
             yield propose(edit.bypass(program.source, call, own), _WRONG, reason)
 
 
+def discard_result(program: Program) -> Iterator[Proposal]:
+    """`s = warp_sum(s)` becomes `warp_sum(s)`, as if the call worked in place."""
+    for node in program.nodes("assign"):
+        running, call = idioms.self_update(node), node["right"]
+        if running and running.up is call and idioms.is_collective(call) and "\n" not in node.text:
+            reason = f"The result of `{call.op}` is discarded, so {quoted(running)} stays partial."
+            yield propose(edit.replace(node, call), _WRONG, reason)
+
+
 def wrong_identity(program: Program) -> Iterator[Proposal]:
     """A maximum starts from something that values can lie below."""
     for node in program.nodes("unary", "number", "name", "call"):
-        if _LOWEST.fullmatch(node.text) and _seeds_maximum(node):
+        if idioms.LOWEST.fullmatch(node.text) and _seeds_maximum(node):
             zero = "0.f" if b"0.f" in program.source else "0.0f"
             for wrong in [zero] + ["FLT_MIN"] * (b"FLT_M" in program.source):
                 reason = f"`{wrong}` stands for {quoted(node)}, and so outranks negative values."

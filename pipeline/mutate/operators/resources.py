@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from pipeline.mutate import idioms, roles
 from pipeline.mutate import rewriting as edit
-from pipeline.mutate.operators.loops import ceiling_division
 from pipeline.mutate.proposals import Proposal, propose, quoted
 from pipeline.mutate.text import Splice
 from pipeline.records.changes import BugClass
@@ -106,7 +105,7 @@ def _rounded_up(node: Node) -> Node | None:
     left, right = node["left"].bare, node["right"].bare
     if node.op == "&" and right.op == "~" and left.kind == "binary":
         return next(each for each in left.walk() if each.kind != "binary")
-    parts = ceiling_division(left) if node.op == "*" else None
+    parts = idioms.ceiling_division(left) if node.op == "*" else None
     return parts[0] if parts and idioms.same_code(parts[1], right) else None
 
 

@@ -22,18 +22,13 @@ def drop_initialiser(program: Program) -> Iterator[Proposal]:
             yield propose(Splice(name_end, value.end, ""), _STALE, reason)
 
 
-def wrong_initial_value(program: Program) -> Iterator[Proposal]:
-    """A sum starts at 1, or padding is filled with 1."""
-    seeded = set(seeded_variables(program))
-    for zero in filter(idioms.is_float, program.nodes("number")):
-        if zero.value != 0 or not zero.text.startswith("0"):
-            continue
-        change = edit.retext(zero, "1" + zero.text[1:])
-        padding = zero.slot == "else" and roles.guard_class(zero.up["condition"])
-        if zero.up in seeded:
-            yield propose(change, _STALE, f"`{zero.up.op}` starts at 1, not 0.")
-        elif zero.up.op == "fill" or padding is BugClass.TAIL_BOUNDS:
-            yield propose(change, BugClass.TAIL_BOUNDS, "Padding is 1, not 0, and so counts.")
+def drop_shared(program: Program) -> Iterator[Proposal]:
+    for declaration in program.nodes("declaration"):
+        if declaration.text.startswith("__shared__ ") and len(declaration.kids) == 1:
+            name = declaration.kids[0].op
+            reason = f"`{name}` is not `__shared__`, so what other threads write stays unset."
+            change = Splice(declaration.start, declaration.start + len("__shared__ "), "")
+            yield propose(change, _STALE, reason)
 
 
 def overwrite(program: Program) -> Iterator[Proposal]:
@@ -41,7 +36,7 @@ def overwrite(program: Program) -> Iterator[Proposal]:
     for node in program.nodes("assign"):
         target, value = node.kids
         steps = node.slot == "update" or target.type.category == "pointer"
-        if node.op in ("+=", "-=", "*=", "|=") and not steps:
+        if node.op in ("+=", "-=", "|=") and not steps:
             reason = f"{quoted(target)} is overwritten with `=` where `{node.op}` must update it."
             bug_class = BugClass.REDUCTION_LOGIC if idioms.has_collective(value) else _STALE
             yield propose(edit.with_operator(node, "="), bug_class, reason)
@@ -62,9 +57,9 @@ def drop_statement(program: Program) -> Iterator[Proposal]:
     several_stores = _count_stores(program) > 1
     for statement in program.nodes("statement"):
         step = statement.get("value")
-        label = _loss(step, several_stores) if step else None
         outer = _outermost(statement)
-        if label and step and (outer.kind != "for" or _resets(step)):
+        label = _loss(step, outer.kind == "if", several_stores) if step else None
+        if label and step and (outer.kind != "for" or resets(step)):
             yield propose(edit.remove(program.source, outer), *label)
 
 
@@ -87,7 +82,7 @@ def _outermost(statement: Node) -> Node:
     return _outermost(holder) if alone and len(statement.up.all("statement")) <= 1 else statement
 
 
-def _resets(step: Node) -> bool:
+def resets(step: Node) -> bool:
     if step.kind == "assign":
         return step.op == "=" and (
             step["right"].constant or idioms.mentions_infinity(step["right"])
@@ -95,10 +90,10 @@ def _resets(step: Node) -> bool:
     return step.kind == "call" and step.op in ("fill", "memset", "init")
 
 
-def _loss(step: Node, several_stores: bool) -> tuple[BugClass, str] | None:
+def _loss(step: Node, conditional: bool, several_stores: bool) -> tuple[BugClass, str] | None:
     """What goes wrong without a step, unless nobody could overlook it."""
-    if _resets(step) and step.kids:
-        return _STALE, f"{quoted(step.kids[0])} is not set beforehand, so it holds stale contents."
+    if resets(step) and step.kids:
+        return _STALE, f"{quoted(step.kids[0])} is not set here, so it keeps what it held."
     stores = idioms.is_store_call(step)
     if step.kind == "assign":
         target = step["left"]
@@ -110,16 +105,25 @@ def _loss(step: Node, several_stores: bool) -> tuple[BugClass, str] | None:
         if idioms.has_collective(step):
             return None
         if step.op != "=" or idioms.self_update(step):
-            return roles.class_of(step["right"]), f"The step {quoted(step)} is missing."
+            return _lost_update(step)
         stores = idioms.is_global_memory(target)
-        if not stores and _is_set_elsewhere(target):
+        if not stores and (conditional or target.kind == "name") and _is_set_elsewhere(target):
             return (
                 _STALE,
                 f"{quoted(target)} is not given its new value, and stays stale.",
             )
-    if stores and several_stores:
+    if stores and conditional and several_stores:
         return _STALE, f"The write {quoted(step)} is missing, so its target is left as it was."
     return None
+
+
+def _lost_update(step: Node) -> tuple[BugClass, str] | None:
+    """A scaling, a clamp or one term of a sum is missing, but never a whole formula."""
+    gathers = step.op == "+=" and (idioms.is_float(step) or step["right"].kind == "index")
+    if step.op == "=" and step["right"].op == "+" and idioms.is_float(step):
+        return None
+    bug_class = BugClass.REDUCTION_LOGIC if gathers else roles.class_of(step["right"])
+    return bug_class, f"The step {quoted(step)} is missing."
 
 
 def _count_stores(program: Program) -> int:

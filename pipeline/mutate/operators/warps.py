@@ -32,7 +32,13 @@ def divergent_collective(program: Program) -> Iterator[Proposal]:
             continue
         for step in (-1, 1):
             other = edit.neighbour(branch, step)
-            if other and other.kind in ("statement", "for") and idioms.has_collective(other):
+            short = other is not None and other.text.count("\n") <= 2 * (other.kind == "for")
+            if (
+                other
+                and short
+                and other.kind in ("statement", "for")
+                and idioms.has_collective(other)
+            ):
                 change = edit.move(program.source, other, body[-(step > 0)], after=step > 0)
                 what = "barrier" if idioms.is_barrier(other) else "collective step"
                 reason = f"A {what} is reached only where {quoted(branch['condition'])}."
