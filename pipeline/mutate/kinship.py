@@ -11,21 +11,21 @@ MOST_RELATIVES = 4
 _THREAD_ID = re.compile(
     r"(?i)threadIdx\.[xy]|t[xy]|tidx?|wid|(thread|\w*lane|warp)(_?(id|idx|index))?"
 )
-_THREAD_COUNT = re.compile(r"(?i)blockDim\.x|\w*(threads|warps|warp_?(size|count)|block_?size)")
+_THREAD_COUNT = re.compile(r"(?i)blockDim\.x|k?block_?size|\w*(threads|warps|warp_?(size|count))")
 _MASK = re.compile(r"(?i)\w*mask\w*")
 _ROW_COUNT = re.compile(r"(?i)nnz|T|B|M|\w*(batch|rows|tokens|heads|pages|experts|page_size)\w*")
 _COMMON_WORDS = frozenset(
     "size idx index id ptr per dim vec val arr data local in out x y z".split()  # noqa: SIM905
 )
 _QUANTITIES = frozenset({"d", "denominator", "sum", "max"})
-_KINDS = frozenset({"size", "dim", "idx", "base", "stride", "count"})
+_KINDS = frozenset({"size", "dim", "idx", "base", "stride", "count", "end"})
 _DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _COUNTERPARTS = [
     frozenset(words.split())
     for words in (
         "q k v", "query key value", "x y z", "a b", "m v", "m n k", "d h w", "di hi wi", "do ho wo",
-        "row col column", "height width", "page entry", "token head", "pos head", "batch head",
+        "row col column", "height width", "page entry", "token head",
         "sin cos", "sine cosine", "gate up", "alpha beta", "gamma beta", "weight bias",
         "mean rstd", "first second", "low high", "lo hi", "left right", "front back", "even odd",
         "min max", "across down", "in inp input out output", "src dst", "source target",
@@ -77,7 +77,7 @@ def _are_related(node: Node, own: Value, other: Value) -> bool:
     if masks or own.addresses != other.addresses or _upsets_loop(node, other):
         return False
     if own.symbol is None and other.symbol is None:
-        counts = not own.levels and node.up.kind != "variable"
+        counts = not own.levels and (node.up.op == "+=" or bool(idioms.levels(node.up)))
         return own.text[-1] == other.text[-1] and (counts or node.statement.slot == "init")
     return _related_positions(own, other) if own.levels else _related_extents(node, own, other)
 
@@ -86,7 +86,9 @@ def _related_data(own: Value, other: Value) -> bool:
     """A twin, or the value as it was one step earlier."""
     same_quantity = not (_words(own.text) ^ _words(other.text)) & _QUANTITIES
     twins = same_quantity and are_twins(own.text, other.text)
-    return own.constant == other.constant and (twins or _is_refined_from(own, other))
+    return own.constant == other.constant and (
+        twins or (_is_refined_from(own, other) and not other.is_argument)
+    )
 
 
 def _is_refined_from(own: Value, other: Value) -> bool:
@@ -157,12 +159,13 @@ def _related_extents(node: Node, own: Value, other: Value) -> bool:
         return _is_row_width(own) and node.up.op == "*" and idioms.levels(node.up) == {"block"}
     counts = [bool(_THREAD_COUNT.fullmatch(each.text)) for each in (own, other)]
     if any(counts):
-        mean = counts[1] and own.is_argument and roles.role(node) is roles.Role.FORMULA
+        threads = counts[1] and "warp" not in other.text.lower()
+        mean = threads and own.is_argument and roles.role(node) is roles.Role.FORMULA
         return all(counts) or (mean and roles.is_divisor(node, depth=0))
     if own.symbol is None or other.symbol is None:
         return False
     if are_twins(own.text, other.text):
-        return own.constant == other.constant or "max" in _words(other.text)
+        return own.constant == other.constant or (other.constant and "max" in _words(other.text))
     if _is_share_of(own, other) or _is_share_of(other, own):
         return _is_size(other.symbol)
     neighbours = own.is_argument and other.is_argument and _apart(own, other) <= 1

@@ -10,7 +10,7 @@ from pipeline.syntax.program import Program
 
 ODD_ONE_OUT = "parallel code would give it away"
 MOST_LINES_APART = 2
-_COMPONENT = re.compile(r"\.[xyzw]\b|\[\d+\]|(?<=[a-z_])\d+\b|low|high|\b[ab]\b|\s")
+_COMPONENT = re.compile(r"\.[xyzw]\b|\[\d+\]| \+ \d(?=\])|(?<=[a-z_])\d+\b|low|high|\b[ab]\b|\s")
 _NUMBER = re.compile(r"\b\d[\w.]*")
 
 

@@ -108,8 +108,13 @@ def _is_data(node: Node) -> bool:
         return is_float(node["left"])
     test = node.wrapped.up
     bounds = test.op in ORDERINGS and is_integer(test["left"]) and _is_position(test["left"])
-    divides = node.op in ("/", "%") and is_integer(node["left"]) and not is_float(node)
-    return node.type.category in ("float", "struct") and not bounds and not divides
+    scaled_integer = node.kind == "binary" and not is_float(node) and _is_whole(node["left"])
+    return node.type.category in ("float", "struct") and not bounds and not scaled_integer
+
+
+def _is_whole(node: Node) -> bool:
+    """An integer, even if a struct such as a fast divisor has scaled it."""
+    return is_integer(node) or (node.bare.kind == "binary" and _is_whole(node.bare["left"]))
 
 
 def _value_role(node: Node) -> Role:
@@ -185,11 +190,11 @@ def _counts(value: Node) -> bool:
     named = (each for each in idioms.symbols_in(value) if "memory" in idioms.symbol_levels(each))
     trees = (value, *(source for each in named for source in each.sources))
     plain = not any(_handles_data(each) for tree in trees for each in tree.walk())
-    return is_integer(value) and plain and not value.constant
+    return is_integer(value) and (plain or idioms.mentions_stride(value)) and not value.constant
 
 
 def _handles_data(node: Node) -> bool:
-    return node.op in _BIT_OPERATORS or is_float(node) or node.op.startswith("__")
+    return node.op in _BIT_OPERATORS or is_float(node) or node.op.startswith(("__byte", "__float"))
 
 
 def _compares_data(comparison: Node) -> bool:

@@ -29,6 +29,7 @@ store(a.x * inv_rms, a.y * inv_rms);"""
 WRAPPED = """\
 out[tid] = x[static_cast<size_t>(row) * stride + static_cast<size_t>(n) * cols * VEC * 2 +
              tid * VEC];"""
+GUARDED = "if (tid < n) out[tid] = v;\nh[tid] = v;"
 OFFSET = "const int base = row * n;\nout[base + tid] = v;"
 ALIGNED = """\
 float* to = out + row * n;
@@ -85,6 +86,9 @@ def class_of(name, body, old, new):
         ("drop-statement", "if (n) {\n  s[0] = 0.0f;\n  return;\n}", "  s[0] = 0.0f;\n", ""),
         ("drop-statement", "out[tid] = v;\nh[tid] = v;", "out[tid] = v;\n", ""),
         ("drop-index-clamp", "v = x[min(tid, n)];", "min(tid, n)", "n"),
+        ("drop-statement", GUARDED, "if (tid < n) out[tid] = v;\n", ""),
+        ("confuse-extent", "v = x[blockDim.x / 32];", "blockDim", "gridDim"),
+        ("confuse-operator", "store(x[tid] * v, x[tid + 1] * v);", "* v)", "/ v)"),
         ("overwrite", "v *= bias;", "*=", "="),
         ("reverse-comparison", "while (v < bias) v *= 2.0f;", "<", ">"),
     ],
@@ -160,6 +164,18 @@ __global__ void k(float* out, Axis rows, Axis cols) {
     edits = [each.change_map.edits[0] for each in singles]
     classes = {each.before: each.bug_class for each in edits if each.mutation == "confuse-value"}
     assert classes == {"cols": "index-logic", "rows": "wrong-formula"}
+
+
+def test_an_offset_from_a_loaded_page_is_no_formula():
+    source = """\
+__device__ int offset_of(int page, int stride_page) { return page * stride_page + 1; }
+__global__ void k(int* out, const int* pages, int stride_page) {
+  out[offset_of(__ldg(pages + blockIdx.x), stride_page)] = 0;
+}
+"""
+    edits = [each.change_map.edits[0] for each in generate(kernel_of(source), Authored())[0]]
+    lost = {each.bug_class for each in edits if each.before == " * stride_page"}
+    assert lost == {"stride-layout"}
 
 
 def test_only_an_authored_mutation_may_leave_a_variable_unused():

@@ -22,6 +22,7 @@ def weaken_barrier(program: Program) -> Iterator[Proposal]:
     weaker = {
         "__syncwarp": "waits for one warp only",
         "__threadfence_block": "makes no thread wait",
+        "__threadfence": "orders a thread's own writes but makes none wait",
     }
     for barrier in barriers(program):
         for name, effect in weaker.items() if barrier["value"].op == "__syncthreads" else ():

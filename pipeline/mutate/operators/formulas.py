@@ -38,7 +38,7 @@ def confuse_operator(program: Program) -> Iterator[Proposal]:
     """A sign that takes thought is wrong, or a scale is taken for its reciprocal."""
     for node in filter(idioms.is_float, program.nodes("binary", "assign")):
         wrong = _SLIPS.get(node.op)
-        if wrong is None or idioms.same_code(*node.kids):
+        if wrong is None or idioms.same_code(*node.kids) or roles.role(node) is roles.Role.BOUND:
             continue
         right = node["right"].bare
         if "/" in wrong:
@@ -74,7 +74,9 @@ def _is_forgettable(part: Node, kept: Node) -> bool:
     if idioms.is_square(part.up):
         return part.slot == "right"
     if op == "+":
-        added = _is_modifier(part.bare) or bool(re.search("(?i)resid|max|decay", part.text))
+        added = (_is_modifier(part.bare) and "exp" not in kept.text) or bool(
+            re.search("(?i)resid|max|decay", part.text)
+        )
         return (added and part.bare.kind != "call") or part.bare.op.startswith(("log", "ptx_log"))
     trails = part.slot == "right" and not _is_modifier(kept.bare) and part.up.up.op != "+="
     return _is_modifier(part.bare) or (trails and kept.kind != "cast")

@@ -49,16 +49,14 @@ def _is_forgettable(term: Node) -> bool:
 
 def drop_scale(program: Program) -> Iterator[Proposal]:
     for node in _arithmetic(program, "*", "/", "%", ">>", "<<", "&"):
+        named_for_it = node.up.kind == "variable" and "half" in node.up.op.lower()
+        one_of_many = node.op == "<<" and node.statement.text.count("<<") > 2
+        if named_for_it or one_of_many:
+            continue
         for factor in node.kids if node.op == "*" else node.kids[1:]:
             kept = edit.other_operand(factor)
             chained = factor.kind == "binary" and factor.slot == "left"
-            named_for_it = node.up.kind == "variable" and "half" in node.up.op.lower()
-            if (
-                chained
-                or named_for_it
-                or kept.kind == "number"
-                or (idioms.levels(factor) and node.op == "*")
-            ):
+            if chained or kept.kind == "number" or (idioms.levels(factor) and node.op == "*"):
                 continue
             verb = {"*": "multiplied", "/": "divided", "%": "wrapped", "&": "masked"}
             reason = f"{quoted(kept)} is not {verb.get(node.op, 'shifted')} by {quoted(factor)}."

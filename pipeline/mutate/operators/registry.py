@@ -106,6 +106,7 @@ OPERATORS = (
     Operator(loops.break_early, odds=0.5, weight=1),
     Operator(state.drop_initialiser, odds=0.8, weight=3),
     Operator(state.drop_shared, odds=0.9, weight=2),
+    Operator(state.shadow_variable, odds=0.85, weight=2),
     Operator(state.overwrite, odds=0.9, weight=3, consistent=True),
     Operator(state.accumulate, odds=1.0, weight=1, most=6),
     Operator(state.drop_statement, odds=0.85, weight=2),

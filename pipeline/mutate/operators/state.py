@@ -31,6 +31,22 @@ def drop_shared(program: Program) -> Iterator[Proposal]:
             yield propose(change, _STALE, reason)
 
 
+def shadow_variable(program: Program) -> Iterator[Proposal]:
+    """An assignment in an inner block is written as a declaration."""
+    for node in program.nodes("assign"):
+        symbol, block = node["left"].symbol, node.up.up
+        declared = symbol.declared if symbol and symbol.origin == "local" else None
+        if not symbol or not declared or node.op != "=" or idioms.self_update(node):
+            continue
+        inner = node.up.kind == "statement" and block.kind == "block" and not block.holds(declared)
+        plain = (
+            not declared.flags and "auto" not in declared.spelling and not node["right"].constant
+        )
+        if inner and plain and any(use.start >= block.end for use in symbol.uses):
+            reason = f"`{symbol.name}` is declared again, so the outer one keeps what it held."
+            yield propose(Splice(node.start, node.start, f"{declared.spelling} "), _STALE, reason)
+
+
 def overwrite(program: Program) -> Iterator[Proposal]:
     """`+=` becomes `=`."""
     for node in program.nodes("assign"):
@@ -58,8 +74,9 @@ def drop_statement(program: Program) -> Iterator[Proposal]:
     for statement in program.nodes("statement"):
         step = statement.get("value")
         outer = _outermost(statement)
-        label = _loss(step, outer.kind == "if", several_stores) if step else None
-        if label and step and (outer.kind != "for" or resets(step)):
+        label = _loss(step, _is_side_case(outer), several_stores) if step else None
+        whole_loop = any(each.kind == "for" for each in outer.walk())
+        if label and step and (not whole_loop or resets(step)):
             yield propose(edit.remove(program.source, outer), *label)
 
 
@@ -80,6 +97,13 @@ def _outermost(statement: Node) -> Node:
     holder = statement.up.up if len(statement.up.kids) == 1 else statement.up
     alone = holder.kind in ("if", "for") and not holder.get("else")
     return _outermost(holder) if alone and len(statement.up.all("statement")) <= 1 else statement
+
+
+def _is_side_case(statement: Node) -> bool:
+    """It is a branch for one thread or one option, and not a bounds check on the main work."""
+    if statement.kind != "if":
+        return False
+    return roles.guard_class(statement["condition"]) is not BugClass.TAIL_BOUNDS
 
 
 def resets(step: Node) -> bool:
@@ -118,9 +142,14 @@ def _loss(step: Node, conditional: bool, several_stores: bool) -> tuple[BugClass
 
 
 def _lost_update(step: Node) -> tuple[BugClass, str] | None:
-    """A scaling, a clamp or one term of a sum is missing, but never a whole formula."""
+    """A scaling, a clamp or one of a sum's steps is missing, but never a whole formula."""
+    symbol = idioms.root_symbol(step["left"])
     gathers = step.op == "+=" and (idioms.is_float(step) or step["right"].kind == "index")
-    if step.op == "=" and step["right"].op == "+" and idioms.is_float(step):
+    gathers = gathers or idioms.is_running_extreme(step)
+    only_step = symbol is not None and sum(map(idioms.is_written, symbol.uses)) == 1
+    formula = step.op == "=" and step["right"].op == "+" and idioms.is_float(step)
+    in_tree = any(map(idioms.is_tree_loop, step.ancestors()))
+    if formula or in_tree or (gathers and only_step and idioms.enclosing_loop(step)):
         return None
     bug_class = BugClass.REDUCTION_LOGIC if gathers else roles.class_of(step["right"])
     return bug_class, f"The step {quoted(step)} is missing."
