@@ -22,7 +22,7 @@ from pipeline.records.kernel import Fixture, Kernel, make_fixture
 from pipeline.records.submission import Launch
 from pipeline.syntax.program import analyse
 
-MOST_SINGLES = 500
+MOST_SINGLES = 600
 MOST_PLACES = 8
 AUTHORED_ODDS = 0.97
 DUPLICATE = "the same change as another"

@@ -25,7 +25,7 @@ _COUNTERPARTS = [
     frozenset(words.split())
     for words in (
         "q k v", "query key value", "x y z", "a b", "m v", "m n k", "d h w", "di hi wi", "do ho wo",
-        "row col column", "height width", "page entry", "token head",
+        "row col column", "height width", "page entry",
         "sin cos", "sine cosine", "gate up", "alpha beta", "gamma beta", "weight bias",
         "mean rstd", "first second", "low high", "lo hi", "left right", "front back", "even odd",
         "min max", "across down", "in inp input out output", "src dst", "source target",
@@ -86,9 +86,9 @@ def _related_data(own: Value, other: Value) -> bool:
     """A twin, or the value as it was one step earlier."""
     same_quantity = not (_words(own.text) ^ _words(other.text)) & _QUANTITIES
     twins = same_quantity and are_twins(own.text, other.text)
-    return own.constant == other.constant and (
-        twins or (_is_refined_from(own, other) and not other.is_argument)
-    )
+    raw_input = other.is_argument and not own.is_argument
+    related = twins or _is_refined_from(own, other)
+    return own.constant == other.constant and related and not raw_input
 
 
 def _is_refined_from(own: Value, other: Value) -> bool:
@@ -128,7 +128,10 @@ def _related_positions(own: Value, other: Value) -> bool:
         return short or (own.levels == other.levels and are_twins(own.text, other.text))
     if own.symbol is None:
         return False
-    if are_twins(own.text, other.text) or _split_alike(own, other):
+    alike = are_twins(own.text, other.text) and (
+        not idioms.counted_loop(own.symbol) or own.levels == other.levels
+    )
+    if alike or _split_alike(own, other):
         return True
     finest = own.levels & {"thread"} <= other.levels
     return finest and any(_is_one_step(each, other) for each in own.symbol.sources[:1])

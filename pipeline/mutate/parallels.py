@@ -10,7 +10,11 @@ from pipeline.syntax.program import Program
 
 ODD_ONE_OUT = "parallel code would give it away"
 MOST_LINES_APART = 2
-_COMPONENT = re.compile(r"\.[xyzw]\b|\[\d+\]| \+ \d(?=\])|(?<=[a-z_])\d+\b|low|high|\b[ab]\b|\s")
+_COMPONENT = re.compile(
+    r"\.[xyzw]\b|\[\d+\]| \+ \d(?=\])|(?<=[a-z_])\d+\b|low|high|other_"
+    r"|(?<![a-zA-Z])[ab](?![a-zA-Z])|\s"
+)
+_SUBSCRIPT = re.compile(r"\[[^][]*\]")
 _NUMBER = re.compile(r"\b\d[\w.]*")
 
 
@@ -59,8 +63,10 @@ def without_components(text: str) -> str:
 
 
 def _shape(node: Node) -> str:
-    """Its code without what tells components apart. Shifts by any amount are alike."""
+    """Its code without what tells components apart. Shifts and elements of any number are alike."""
     text = _NUMBER.sub("", node.text) if node.op in ("<<", ">>") else node.text
+    if node.kind == "binary" and node.type.category == "float":
+        text = _SUBSCRIPT.sub("", text)
     return without_components(text)
 
 

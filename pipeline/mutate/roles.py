@@ -155,7 +155,8 @@ def _seeds_extreme(node: Node) -> bool:
     """It is the least float, as the first value or the padding of a maximum."""
     holder = node.up.up if node.slot in ("then", "else") else node.up
     kept = holder.kind in ("variable", "assign", "list") or holder.op == "fill"
-    return bool(idioms.LOWEST.fullmatch(node.text)) and kept
+    result = holder.kind == "assign" and idioms.is_global_memory(holder["left"])
+    return bool(idioms.LOWEST.fullmatch(node.text)) and kept and not result
 
 
 def _integer_role(node: Node, seen: set[Symbol]) -> Role | None:
@@ -307,14 +308,22 @@ def _comparison_class(test: Node) -> BugClass | None:
     if is_leader_test(test):
         return class_of(test)
     if limit := limit_of(test):
-        position, end = limit
-        breaks_tie = bool(_POSITION.fullmatch(end.op))
-        sources = position.symbol.sources if position.symbol else []
-        loaded = levels(position) == {"memory"} or any(map(idioms.touches_shared, sources))
-        at_end = end.value not in (0, -1) and not loaded and not breaks_tie
-        return BugClass.TAIL_BOUNDS if at_end else BugClass.INDEX_LOGIC
+        return _limit_class(*limit)
     picks = is_integer(left) and role(test) is Role.CONDITION and levels(test)
     return class_of(test) if picks else None
+
+
+def _limit_class(position: Node, end: Node) -> BugClass:
+    """Only a position that is worked out, and not one that is data, can run past an end."""
+    field = position.kind == "member" and not idioms.is_built_in(position)
+    rival = idioms.root_symbol(end) if end.kind == "member" else None
+    if (field and position.op == end.op) or (rival and any(map(idioms.is_written, rival.uses))):
+        return BugClass.PRECISION
+    sources = position.symbol.sources if position.symbol else []
+    counted = field and not end.op.startswith(position.op)
+    loaded = counted or levels(position) == {"memory"} or any(map(idioms.touches_shared, sources))
+    at_end = end.value not in (0, -1) and not loaded and not _POSITION.fullmatch(end.op)
+    return BugClass.TAIL_BOUNDS if at_end else BugClass.INDEX_LOGIC
 
 
 def _combines(statement: Node) -> bool:

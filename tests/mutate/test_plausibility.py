@@ -30,6 +30,7 @@ WRAPPED = """\
 out[tid] = x[static_cast<size_t>(row) * stride + static_cast<size_t>(n) * cols * VEC * 2 +
              tid * VEC];"""
 GUARDED = "if (tid < n) out[tid] = v;\nh[tid] = v;"
+WEIGHTS = "const float s_a = x[0], s_b = x[1];\nout[0] = s_a / v;\nout[1] = s_b / v;"
 OFFSET = "const int base = row * n;\nout[base + tid] = v;"
 ALIGNED = """\
 float* to = out + row * n;
@@ -89,6 +90,13 @@ def class_of(name, body, old, new):
         ("drop-statement", GUARDED, "if (tid < n) out[tid] = v;\n", ""),
         ("confuse-extent", "v = x[blockDim.x / 32];", "blockDim", "gridDim"),
         ("confuse-operator", "store(x[tid] * v, x[tid + 1] * v);", "* v)", "/ v)"),
+        ("confuse-operator", WEIGHTS, "s_b / v", "s_b * v"),
+        ("drop-scale", "if ((tid + 1) % 4 == 0) out[0] = v;", "(tid + 1) % 4", "tid + 1"),
+        ("drop-offset", "for (int i = 0; i < n; ++i) v += x[row * n + i];", " + i", ""),
+        ("drop-statement", "p.x += v;\np.y += v;", "p.x += v;\n", ""),
+        ("wrong-function", "out[0] = expf(v) + expf(bias * 2.0f);", "expf", "exp2f"),
+        ("wrong-identity", "out[0] = -INFINITY;", "-INFINITY", "0.0f"),
+        ("drop-offset", "v = x[(row * n + tid) * VEC + row];", "(row * n + tid) * VEC + ", ""),
         ("overwrite", "v *= bias;", "*=", "="),
         ("reverse-comparison", "while (v < bias) v *= 2.0f;", "<", ">"),
     ],
@@ -176,6 +184,20 @@ __global__ void k(int* out, const int* pages, int stride_page) {
     edits = [each.change_map.edits[0] for each in generate(kernel_of(source), Authored())[0]]
     lost = {each.bug_class for each in edits if each.before == " * stride_page"}
     assert lost == {"stride-layout"}
+
+
+def test_fields_that_are_compared_are_data_and_no_bounds():
+    source = """\
+struct Pick { int expert, count; };
+__global__ void k(int* out, const Pick* picks, int most) {
+  const Pick own = picks[threadIdx.x], rival = picks[0];
+  if (out[1] == 1 && own.expert < rival.expert && own.count < most) out[0] = rival.count;
+}
+"""
+    edits = [each.change_map.edits[0] for each in generate(kernel_of(source), Authored())[0]]
+    lost = {each.reason: each.bug_class for each in edits if each.mutation == "drop-condition"}
+    assert {label for reason, label in lost.items() if "ties" in reason} == {"precision"}
+    assert "tail-bounds" not in lost.values()
 
 
 def test_only_an_authored_mutation_may_leave_a_variable_unused():

@@ -106,19 +106,22 @@ def drop_minus(program: Program) -> Iterator[Proposal]:
         if node.text.startswith("-") and node.value != 0 and not threshold:
             positive = node.get("value") or node.text[1:]
             reason = f"{quoted(positive)} lacks its minus sign."
-            tested = idioms.mentions_infinity(node) and node.up.op in ("==", "!=")
+            tested = idioms.mentions_infinity(node) and node.up.op in ("==", "!=", "max", "fmaxf")
             bug_class = BugClass.NON_FINITE_INPUT if tested else roles.class_of(node)
             yield propose(edit.replace(node, positive), bug_class, reason)
 
 
 def wrong_function(program: Program) -> Iterator[Proposal]:
+    """At all its calls in a statement, as a right one beside it would give it away."""
     for call in program.nodes("call"):
         qualified = "::" in call.spelling and call.op in _QUALIFIED and len(call.kids) == 1
         partners = [pair[pair[0] == call.op] for pair in _FUNCTIONS if call.op in pair]
         for wrong in [_QUALIFIED[call.op]] if qualified else partners:
-            change = edit.renamed(call, wrong)
+            alike = [each for each in call.clause.walk() if each.spelling == call.spelling]
+            change = [edit.renamed(each, wrong)._replace(start=each.start) for each in alike]
             reason = f"`{wrong}` is used where `{call.op}` is right."
-            yield propose(change._replace(start=call.start), BugClass.WRONG_FORMULA, reason)
+            if call is alike[0]:
+                yield propose(change, BugClass.WRONG_FORMULA, reason)
 
 
 def drop_function(program: Program) -> Iterator[Proposal]:

@@ -15,6 +15,7 @@ _CONSEQUENCES = {
     BugClass.SINGULAR_VALUE: "so a zero can reach a division, root or logarithm",
     BugClass.ALIGNMENT: "so wide accesses are made at unaligned addresses too",
     BugClass.REDUCTION_LOGIC: "so threads without the right partial result take this step too",
+    BugClass.PRECISION: "so ties are not broken by position",
     BugClass.INDEX_LOGIC: "so positions that it sets apart are treated like the rest",
 }
 _SPECIAL_VALUES = (BugClass.SINGULAR_VALUE, BugClass.NON_FINITE_INPUT)
@@ -42,9 +43,8 @@ def drop_selection(program: Program) -> Iterator[Proposal]:
         test = node["condition"]
         bug_class, usual = roles.guard_class(test), _usual(node, test)
         fallback = node["else" if usual is node["then"] else "then"]
-        if bug_class is BugClass.TAIL_BOUNDS and idioms.levels(fallback):
-            bug_class = BugClass.INDEX_LOGIC
-        if bug_class:
+        two_positions = idioms.is_integer(node) and idioms.levels(fallback)
+        if bug_class and not two_positions:
             yield propose(edit.replace(node, usual), bug_class, _unchecked(test, bug_class))
 
 
@@ -62,15 +62,21 @@ def drop_condition(program: Program) -> Iterator[Proposal]:
 
 
 def confuse_and_or(program: Program) -> Iterator[Proposal]:
+    """Only between tests of one kind, or the fault would have no one class."""
     for node in program.nodes("binary"):
         wrong = {"&&": "||", "||": "&&"}.get(node.op)
         if wrong and node.value is None and not any(map(_is_null_test, node.kids)):
             reason = (
                 f"`{wrong}` joins {quoted(node['right'])} to the rest, where `{node.op}` is right."
             )
-            guarded = filter(None, map(roles.guard_class, (node, *node.kids[::-1])))
-            bug_class = next(guarded, roles.class_of(node["right"].bare))
-            yield propose(edit.with_operator(node, wrong), bug_class, reason)
+            sides = [roles.guard_class(each) or roles.class_of(each.bare) for each in node.kids]
+            special = [each for each in sides if each in _SPECIAL_VALUES]
+            if (
+                special
+                or {*sides} <= {BugClass.TAIL_BOUNDS, BugClass.INDEX_LOGIC}
+                or sides[0] is sides[1]
+            ):
+                yield propose(edit.with_operator(node, wrong), (special or sides)[-1], reason)
 
 
 def shift_boundary(program: Program) -> Iterator[Proposal]:

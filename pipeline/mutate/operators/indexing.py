@@ -38,20 +38,23 @@ def _is_forgettable(term: Node) -> bool:
         return False
     more_follows = node.up.op == "+" and node.slot == "left"
     own_element = idioms.levels(term) & {"thread", "counter"}
+    compound = any(each.op == "+" for each in term.walk())
     if node.type.category == "pointer":
-        compound = any(each.op == "+" for each in term.walk())
         picks = node.up.op == "__ldg" or (node.up.kind, node.up.op) == ("unary", "*")
-        return not (own_element or picks) or (
-            not compound and (more_follows or kept.kind == "binary")
-        )
-    return more_follows or not own_element or bool(idioms.levels(kept))
+        rest_varies = more_follows or kept.kind == "binary"
+        return not (own_element or picks) or (not compound and rest_varies)
+    stands_still = "counter" in own_element - idioms.levels(kept) and term.slot == "right"
+    collapses = compound and kept.kind != "binary"
+    rest_varies = bool(idioms.levels(kept)) and not stands_still and not collapses
+    return more_follows or not own_element or rest_varies
 
 
 def drop_scale(program: Program) -> Iterator[Proposal]:
     for node in _arithmetic(program, "*", "/", "%", ">>", "<<", "&"):
         named_for_it = node.up.kind == "variable" and "half" in node.up.op.lower()
         one_of_many = node.op == "<<" and node.statement.text.count("<<") > 2
-        if named_for_it or one_of_many:
+        tested = node.wrapped.up.op in ("==", "!=") and node["left"].bare.kind == "binary"
+        if named_for_it or one_of_many or tested:
             continue
         for factor in node.kids if node.op == "*" else node.kids[1:]:
             kept = edit.other_operand(factor)

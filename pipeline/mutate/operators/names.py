@@ -187,6 +187,8 @@ def _class_of_buffer(node: Node, own: Value, other: Value) -> BugClass:
         return BugClass.INDEX_LOGIC
     if idioms.is_destination(node):
         return BugClass.INIT_ACCUMULATE
+    if "stride" in own.text:
+        return BugClass.STRIDE_LAYOUT
     return roles.class_of(node.up) if node.slot == "base" else BugClass.WRONG_FORMULA
 
 

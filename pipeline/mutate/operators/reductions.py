@@ -161,4 +161,6 @@ def _seeds_maximum(node: Node) -> bool:
         return any(
             idioms.is_written(use) or idioms.is_collective(use.up) for use in holder.symbol.uses
         )
-    return holder.op in ("=", "fill") or idioms.is_collective(holder)
+    if holder.op == "=":
+        return not idioms.is_global_memory(holder["left"])
+    return holder.op == "fill" or idioms.is_collective(holder)

@@ -149,7 +149,8 @@ def _lost_update(step: Node) -> tuple[BugClass, str] | None:
     only_step = symbol is not None and sum(map(idioms.is_written, symbol.uses)) == 1
     formula = step.op == "=" and step["right"].op == "+" and idioms.is_float(step)
     in_tree = any(map(idioms.is_tree_loop, step.ancestors()))
-    if formula or in_tree or (gathers and only_step and idioms.enclosing_loop(step)):
+    component = step["left"].op in ("x", "y", "z", "w") and step["left"].kind == "member"
+    if formula or in_tree or component or (gathers and only_step and idioms.enclosing_loop(step)):
         return None
     bug_class = BugClass.REDUCTION_LOGIC if gathers else roles.class_of(step["right"])
     return bug_class, f"The step {quoted(step)} is missing."
