@@ -1,7 +1,7 @@
 """C++ text as tokens, before preprocessing. Any bytes can be split, valid code or not."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 _COMMENT = rb"//(?:\\\r?\n|[^\r\n])*+|/\*(?s:.*?)(?:\*/|\Z)"
@@ -16,6 +16,10 @@ _KINDS = {
     "mark": rb"::|->|<=|>=|==|!=|&&|\.\.\.|[!-\[\]-~]",
 }
 _TOKEN = re.compile(b"|".join(b"(?P<%b>%b)" % (k.encode(), v) for k, v in _KINDS.items()))
+_TO_BRACE = re.compile(
+    rb"(?:(?!namespace\b)(?:%b|[^{}]))*+(?:namespace\b(?P<name>[\w:\s]*))?(?P<brace>[{}]?)"
+    % b"|".join(pattern for kind, pattern in _KINDS.items() if kind != "mark")
+)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -34,6 +38,17 @@ def tokenize(source: bytes, start: int = 0, end: int | None = None) -> list[Toke
         Token(match.lastgroup or "mark", match[0].decode(errors="replace"), *match.span())
         for match in matches
     ]
+
+
+def braces(source: bytes) -> Iterator[tuple[str, int, str]]:
+    """Each brace, the offset after it, and the name of the namespace that it opens, or none."""
+    for match in _TO_BRACE.finditer(source):
+        if match["brace"]:
+            yield (
+                match["brace"].decode(),
+                match.end(),
+                "".join((match["name"] or b"").decode().split()),
+            )
 
 
 def closing(tokens: Sequence[Token], opening: int) -> int:

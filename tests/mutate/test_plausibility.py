@@ -31,6 +31,7 @@ out[tid] = x[static_cast<size_t>(row) * stride + static_cast<size_t>(n) * cols *
              tid * VEC];"""
 GUARDED = "if (tid < n) out[tid] = v;\nh[tid] = v;"
 WEIGHTS = "const float s_a = x[0], s_b = x[1];\nout[0] = s_a / v;\nout[1] = s_b / v;"
+OTHER_WORK = "if (row >= n) {\n  for (int i = 0; i < n; ++i) h[i] = v;\n  return;\n}\n"
 OFFSET = "const int base = row * n;\nout[base + tid] = v;"
 ALIGNED = """\
 float* to = out + row * n;
@@ -122,6 +123,8 @@ def test_nobody_would_make_this_mistake(name, body, old, new):
         ("drop-guard", TREE, "if (tid % (2 * gap) == 0) ", "", "reduction-logic"),
         ("drop-scale", "v = powf(v, float(tid * VEC + 1));", " * VEC", "", "index-logic"),
         ("drop-scale", "h[0] = n | (cols << 4);", "(cols << 4)", "cols", "wrong-formula"),
+        ("drop-negation", "if (!isinf(v)) out[0] = v;", "!", "", "non-finite-input"),
+        ("drop-guard", OTHER_WORK + "out[tid] = v;", OTHER_WORK, "", "index-logic"),
         ("drop-condition", ARGMAX, " && tid < best_index", "", "index-logic"),
         ("shift-boundary", "out[0] = v <= 0.25f ? 0.0f : 0.5f;", "<=", "<", "precision"),
     ],

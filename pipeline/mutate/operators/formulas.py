@@ -11,9 +11,11 @@ from pipeline.syntax.nodes import Node
 from pipeline.syntax.program import Program
 
 _SLIPS = {"+": "-", "-": "+", "*": "/", "/": "*", "-=": "+=", "*=": "/=", "/=": "*="}
-_SCALE = re.compile(r"(?i)scale|rcp|inv|rstd|rms|temp|factor|gain|norm|freq|log2e|\A[\d.]+f?\Z")
+_SCALE = re.compile(
+    r"(?i)scale|rcp|inv|rstd|rms|temperature|factor|gain|norm|freq|log2e|\A[\d.]+f?\Z"
+)
 _MODIFIER = re.compile(
-    r"(?i)scal|rcp|inv|rstd|rms|temp|factor|gain|norm|log2e|sign|weight|gamma|beta|alpha"
+    r"(?i)scal|rcp|inv|rstd|rms|temperature|factor|gain|norm|log2e|sign|weight|gamma|beta|alpha"
     r"|bias|eps|decay|rate|exp|sqrt|sin|cos|\b(lr|w|sf)\b"
 )
 _SIGNED_TERM = re.compile(r"(?i)sin|log|decay|bias|max|\bm\b")

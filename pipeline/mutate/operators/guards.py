@@ -32,6 +32,8 @@ def drop_guard(program: Program) -> Iterator[Proposal]:
         special = test.bare.op in ("==", "isinf", "isnan") and bug_class in _SPECIAL_VALUES
         if body and (special or body[-1].kind in ("return", "jump")) and not otherwise:
             change = edit.remove(program.source, branch)
+            if bug_class is BugClass.TAIL_BOUNDS and any(each.kind in LOOPS for each in body):
+                bug_class = BugClass.INDEX_LOGIC
         else:
             change = edit.unwrap(program.source, branch, _usual(branch, test))
         yield propose(change, bug_class, _unchecked(test, bug_class))
@@ -122,9 +124,10 @@ def drop_negation(program: Program) -> Iterator[Proposal]:
     for node in program.nodes("unary"):
         if node.op == "!" and not _is_null_test(node["value"]):
             reason = f"The test of {quoted(node['value'])} lacks its negation."
-            yield propose(
-                edit.replace(node, node["value"]), roles.class_of(node["value"].bare), reason
-            )
+            bug_class = roles.guard_class(node)
+            if bug_class is None or bug_class not in _SPECIAL_VALUES:
+                bug_class = roles.class_of(node["value"].bare)
+            yield propose(edit.replace(node, node["value"]), bug_class, reason)
 
 
 def swap_branches(program: Program) -> Iterator[Proposal]:
