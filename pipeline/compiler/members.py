@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.syntax.tokens import Token, tokenize
+from pipeline.syntax.tokens import braces
 
 _DEFINED = re.compile(r"#\s*define\s+(\w+)")
 _UNDEFINED = re.compile(r"#\s*undef\s+(\w+)")
@@ -28,17 +28,16 @@ def directives(text: str) -> list[str]:
 def wrap(index: int, text: str, entry: str) -> str | None:
     """The source in a namespace of its own, line for line. None if it could break out of it."""
     source = text.encode()
-    tokens = [token for token in tokenize(source) if token.kind != "comment"]
     if _DIGRAPH.search(text):
         return None
     try:
-        reopened = list(_namespaces(tokens))
+        reopened = list(_namespaces(source))
     except IndexError:
         return None
     pieces, position = [], 0
-    for brace, path in reopened:
-        pieces += [source[position : brace.end], f" using namespace ::{path};".encode()]
-        position = brace.end
+    for end, path in reopened:
+        pieces += [source[position:end], f" using namespace ::{path};".encode()]
+        position = end
     body = b"".join([*pieces, source[position:]]).decode().replace('extern "C"', 'extern "C++"')
     macros = sorted(set(_DEFINED.findall(text)))
     removed = sorted(set(_UNDEFINED.findall(text)))
@@ -56,23 +55,18 @@ def wrap(index: int, text: str, entry: str) -> str | None:
     return "\n".join(lines) + "\n"
 
 
-def _namespaces(tokens: list[Token]) -> Iterator[tuple[Token, str]]:
-    """The brace and full name of each namespace. Unbalanced braces raise IndexError.
+def _namespaces(source: bytes) -> Iterator[tuple[int, str]]:
+    """Where each namespace's body starts, and its full name. Unbalanced braces raise IndexError.
 
     Inside the wrapper such a namespace is a new one, so it must look into the headers' own.
     """
     open_: list[str] = []
-    name: str | None = None
-    for token in tokens:
-        if token.text == "{":
-            open_.append(name or "")
-            if name:
-                yield token, "::".join(filter(None, open_))
-        elif token.text == "}":
+    for brace, end, name in braces(source):
+        if brace == "}":
             open_.pop()
-        if name is not None and (token.kind == "name" or token.text == "::"):
-            name += token.text
-        else:
-            name = "" if token.text == "namespace" else None
+            continue
+        open_.append(name)
+        if name:
+            yield end, "::".join(filter(None, open_))
     if open_:
         raise IndexError

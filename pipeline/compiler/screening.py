@@ -48,7 +48,7 @@ def screen(source: str, headers: Container[str]) -> Screened:
         return match[0]
 
     text = _INCLUDE.sub(take, source)
-    for view in (text.replace("\\\n", ""), re.sub(r"\\[^!-~\n]*\n", "", text)):
+    for view in dict.fromkeys((text.replace("\\\n", ""), re.sub(r"\\[^!-~\n]*\n", "", text))):
         if _NAMES_A_FILE.search(view):
             raise InputError(
                 "The source may name no file but CUDA's and the contract's headers, "

@@ -24,6 +24,9 @@ _PLAIN = re.compile(r"[\w%$.,|!+\-{}\[\]]*")
 _CALL = re.compile(r"(?:\((.*?)\),)?([\w$]+)(?:,\((.*)\))?")
 _BOUND = re.compile(r"\.(?:maxntid|reqntid)\s+([\d,\s]+)")
 
+_Place = tuple[str, ...]
+"""A file's number, a line and a column."""
+
 
 def lower(module: Module, entry: str, source_file: str) -> Program:
     """`source_file` is the name under which the submission's lines appear."""
@@ -42,7 +45,7 @@ class _Lowering:
         self._symbols = Symbols()
         self._globals = Scope(self._symbols, module)
         self._out: list[Instruction] = []
-        self._lines: dict[tuple[str, ...], int] = {}
+        self._lines: dict[_Place, int] = {}
         self._line = 0
         self._returns: list[str] = []
         self._tables: dict[str, list[str]] = {}
@@ -69,10 +72,11 @@ class _Lowering:
         )
 
     def _block(self, block: Block, outer: Scope) -> None:
-        scope = Scope(self._symbols, outer)
-        for item in block:
-            if isinstance(item, str) and item[-1] == ":":
-                scope[item[:-1].strip()] = self._symbols.label()
+        texts = [item for item in block if isinstance(item, str)]
+        labels = [text[:-1].strip() for text in texts if text[-1] == ":"]
+        has_names = labels or any(text[0] == "." for text in texts)
+        scope = Scope(self._symbols, outer) if has_names else outer
+        scope |= {label: self._symbols.label() for label in labels}
         for item in block:
             if isinstance(item, list):
                 self._block(item, scope)
@@ -86,8 +90,8 @@ class _Lowering:
             raise UnsupportedError(f"a kernel of more than {MAX_INSTRUCTIONS:,} instructions")
 
     def _directive(self, text: str, scope: Scope) -> None:
-        if LOCATION.fullmatch(text):
-            self._locate(text.replace(",", " ").split())
+        if location := _location(text):
+            self._locate(*location)
         elif text.startswith(".reg"):
             scope.declare_registers(text)
         elif text.startswith(".branchtargets"):
@@ -99,24 +103,21 @@ class _Lowering:
                 declared = declared._replace(space="local")
             scope.declare_variable(declared)
 
-    def _locate(self, words: list[str]) -> None:
+    def _locate(self, place: _Place, caller: _Place | None) -> None:
         """Code from a header counts as the submission's line that it was inlined into."""
-        place = tuple(words[1:4])
         if place[0] in self._own_files:
             self._line = int(place[1]) or self._line
-        elif len(words) > 4:
-            self._line = self._lines.get(tuple(words[-3:]), self._line)
+        elif caller:
+            self._line = self._lines.get(caller, self._line)
         self._lines[place] = self._line
 
     def _instruction(self, text: str, scope: Scope) -> None:
-        negated, predicate, opcode, pieces = _split(text)
+        negated, predicate, opcode, written = _split(text)
         guard = negated + scope[predicate] if predicate else ""
         if opcode.startswith("call"):
-            self._call("".join(pieces), guard, scope)
+            self._call(",".join(written), guard, scope)
             return
-        resolved = list(pieces)
-        resolved[1::2] = [scope[name] for name in pieces[1::2]]
-        operands = _operands("".join(resolved))
+        operands = tuple([scope.get(each) or _resolve(each, scope) for each in written])
         instruction = Instruction(opcode, operands, guard, self._line)
         if opcode in ("ret", "ret.uni"):
             target = tuple(self._returns[-1:])
@@ -169,27 +170,49 @@ class _Lowering:
         self._line = line
 
 
+@lru_cache(maxsize=1 << 12)
+def _location(text: str) -> tuple[_Place, _Place | None] | None:
+    """The place that a `.loc` names, and where it was inlined."""
+    if not LOCATION.fullmatch(text):
+        return None
+    words = text.replace(",", " ").split()
+    return tuple(words[1:4]), tuple(words[-3:]) if len(words) > 4 else None
+
+
 @lru_cache(maxsize=1 << 16)
-def _split(text: str) -> tuple[str, str, str, tuple[str, ...]]:
-    """The guard's sign and name, the opcode, and the operands with names at odd places."""
+def _split(text: str) -> tuple[str, str, str, list[str]]:
+    """The guard's sign and name, the opcode, and the operands."""
     match = _INSTRUCTION.fullmatch(text)
     if match is None:
         raise UnsupportedError(f"the statement `{' '.join(text.split())[:60]}`")
-    opcode, operands = ("".join(part.split()) for part in (match[3], match[4]))
-    pieces = tuple(_NAME.split(operands))
-    if any("%" in piece for piece in pieces[::2]):
-        # Left unresolved, it could name a register of the guards.
-        raise UnsupportedError(f"the operands of `{opcode[:60]}`")
-    return match[1] or "", match[2] or "", opcode, pieces
+    negated, predicate, opcode, operands = match.groups("")
+    return negated, predicate, "".join(opcode.split()), _OPERAND.findall("".join(operands.split()))
+
+
+def _resolve(operand: str, scope: Scope) -> str:
+    pieces = _names_in(operand)
+    if pieces is None:
+        return scope[operand]
+    resolved = list(pieces)
+    resolved[1::2] = [scope[name] for name in pieces[1::2]]
+    return _operand("".join(resolved))
 
 
 @lru_cache(maxsize=1 << 16)
-def _operands(text: str) -> tuple[str, ...]:
-    if not _PLAIN.fullmatch(text):
+def _names_in(operand: str) -> list[str] | None:
+    """The operand with its names at odd places, or None if it is just a name."""
+    if _NAME.fullmatch(operand):
+        return None
+    pieces = _NAME.split(operand)
+    if any("%" in piece for piece in pieces[::2]):
+        # Left unresolved, it could name a register of the guards.
+        raise UnsupportedError(f"the operand `{operand[:60]}`")
+    if not _PLAIN.fullmatch(operand):
         raise UnsupportedError("a constant expression among an instruction's operands")
-    return tuple(map(_operand, _OPERAND.findall(text)))
+    return pieces
 
 
+@lru_cache(maxsize=1 << 16)
 def _operand(text: str) -> str:
     if text[0] == "[":
         base, offset = re.split(r"\+|(?=-)|$", text[1:-1], maxsplit=1)

@@ -12,7 +12,7 @@ MAX_NESTING = 64
 Block = list["str | Block"]
 """Statements without their semicolons, labels with their colons, and nested scopes."""
 
-_COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_COMMENT = re.compile(r'//[^\n]*|/\*.*?\*/|"[^"\n]*"', re.DOTALL)
 _TOP_LEVEL = re.compile(
     r"""[\s\0]*(?:
         \.file\s+(?P<number>\d+)\s+"(?P<file>[^"\n]*)"(?:\s*,\s*\d+)*
@@ -65,7 +65,7 @@ class Module:
 
 
 def parse_module(text: str) -> Module:
-    text = _COMMENT.sub(r"\1", text).rstrip("\0 \t\n")
+    text = _COMMENT.sub(_if_string, text).rstrip("\0 \t\n")
     module = Module({}, {}, {})
     position = 0
     while position < len(text):
@@ -114,6 +114,10 @@ def _value_bytes(value: str, width: int) -> bytes:
     if value[:2].lower() in ("0f", "0d"):
         value = f"0x{value[2:]}"
     return struct.pack("<Q", parse_integer(value) % 2**64)[:width]
+
+
+def _if_string(match: re.Match[str]) -> str:
+    return match[0] if match[0][0] == '"' else ""
 
 
 def _items(text: str | None) -> tuple[str, ...]:
