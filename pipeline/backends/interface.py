@@ -46,7 +46,7 @@ class Event(NamedTuple):
     """Virtual, for the hazards of an access."""
     is_store: bool = False
     other_line: int = 0
-    """The later line of a race's two."""
+    """The later line of a race's two, or 0 if that is not known."""
 
 
 class Mismatch(NamedTuple):
@@ -94,6 +94,9 @@ class Backend(Protocol):
 
     `build` gives something to `load`, and for each program None or why it can't be run.
     """
+
+    overlaps_runs: bool
+    """Runs share the wait, and tracking races is dear. If not, a round costs its longest run."""
 
     def load(self, programs: Sequence[Program], build: Any) -> None:
         """Replace the programs that runs refer to."""

@@ -71,7 +71,7 @@ def unset_read(wrong: Witness, outcome: Outcome) -> Witness:
 
 
 def _race(space: str, event: Event) -> Witness:
-    other = f" and line {event.other_line}" if event.other_line != event.line else ""
+    other = f" and line {event.other_line}" if event.other_line not in (0, event.line) else ""
     detail = f"threads access the same {space} memory here{other} with nothing to order them"
     return Witness(Fault.RACE, detail, line=event.line or None)
 

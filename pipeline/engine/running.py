@@ -67,10 +67,7 @@ def try_all(place: Place, requests: Sequence[Request]) -> list[dict[int, Result]
         for index, entry in zip(spans[-1], request.entries, strict=True):
             if entry.candidates:
                 budgets = Budgets(request.baseline, entry.weight)
-                on_gpu = place.device is not None
-                trial = Trial(
-                    index, programs[index], entry.launch, backend.refusal, budgets, on_gpu
-                )
+                trial = Trial(index, programs[index], entry.launch, backend, budgets)
                 trials[index] = trial.judge(problems, entry.reach)
     backend.load(programs, builds[0] if len(builds) == 1 else building.merge(builds))
     results = _advance_together(backend, trials)

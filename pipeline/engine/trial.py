@@ -4,12 +4,12 @@ A trial is a generator: it yields the runs that it needs next and is sent their 
 the trials of a batch advance together.
 """
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import cycle
 from typing import TypeVar
 
-from pipeline.backends.interface import POISONS, Hazard, Outcome, Run
+from pipeline.backends.interface import POISONS, Backend, Hazard, Outcome, Run
 from pipeline.contracts.cases import Tier
 from pipeline.contracts.problem import Problem
 from pipeline.engine import findings
@@ -44,17 +44,17 @@ class Trial:
     index: int
     program: Program
     launch: Launch
-    refusal: Callable[[Run], str | None]
+    backend: Backend
     budgets: Budgets
-    on_gpu: bool
-    """There tracking is dear and runs overlap. The interpreter pays only for its longest run."""
     _replays: dict[Run, Outcome] = field(default_factory=dict)
 
     def judge(self, problems: Sequence[Problem], reach: Tier) -> Steps[Result]:
         steps: dict[str, int] = {}
         reason = ""
         for tier in _TIERS[: reach + 1]:
-            runs = [run for run in self._first_looks(problems, tier) if not self.refusal(run)]
+            runs = [
+                run for run in self._first_looks(problems, tier) if not self.backend.refusal(run)
+            ]
             refused = {run.problem: why for run in runs if (why := self._launch_refusal(run))}
             shown = yield from self._run([run for run in runs if run.problem not in refused])
             if not refused and not self._failing(shown) and tier != Tier.HUGE:
@@ -102,22 +102,22 @@ class Trial:
         full = self.budgets.full
         looping = [n for n, (_, outcome) in enumerate(shown) if _is_looping(outcome)]
         slow = [n for n in looping if runs[n].budget < full(runs[n].problem.case)]
-        count = 1
+        count, overlaps = 1, self.backend.overlaps_runs
         while slow:
-            now, slow, count = slow[:count], slow[count:], 4 * count if self.on_gpu else len(slow)
+            now, slow, count = slow[:count], slow[count:], 4 * count if overlaps else len(slow)
             again = [runs[n]._replace(budget=full(runs[n].problem.case)) for n in now]
             for n, result in zip(now, (yield from self._run_long(again)), strict=True):
                 shown[n] = result
             if any(_is_cut_short(shown[n][1]) for n in now):
                 break
-            if not self.on_gpu and self.budgets.baseline:
+            if not overlaps and self.budgets.baseline:
                 return [each for n, each in enumerate(shown) if n not in slow]
         return shown
 
     def _run_long(self, runs: list[Run]) -> Steps[list[Shown]]:
         """Most never end, so a GPU runs them untracked, and the first with its replay. Those that
         do end go again with races tracked."""
-        if not self.on_gpu:
+        if not self.backend.overlaps_runs:
             return list(zip(runs, (yield runs), strict=True))
         bare = [run._replace(tracks=False) for run in runs]
         *outcomes, self._replays[bare[0]] = yield [*bare, bare[0]]

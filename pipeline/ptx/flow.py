@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 
 from pipeline.ptx.opcodes import MEMORY, access_of, has_result, split_address
 from pipeline.ptx.program import Instruction
@@ -49,8 +50,13 @@ def unset_registers(instructions: Sequence[Instruction]) -> tuple[str, ...]:
             following = block.reads | (after & ~block.writes)
             changed |= following != block.live
             block.live = following
-    live = blocks[0].live
-    return tuple(f"%v{n}" for n in range(live.bit_length()) if live >> n & 1)
+    return _names(blocks[0].live)
+
+
+def written_registers(instructions: Sequence[Instruction]) -> tuple[str, ...]:
+    """Those that an instruction may write, whatever its guard."""
+    writes = (_registers(each.opcode, each.operands, "")[1] for each in instructions)
+    return _names(reduce(or_, writes, 0))
 
 
 def mark_peeks(instructions: list[Instruction]) -> list[Instruction]:
@@ -118,3 +124,7 @@ def _registers(opcode: str, operands: tuple[str, ...], guard: str) -> tuple[int,
 
 def _bits(text: str) -> int:
     return sum(1 << int(number) for number in set(_REGISTER.findall(text)))
+
+
+def _names(bits: int) -> tuple[str, ...]:
+    return tuple(f"%v{n}" for n, bit in enumerate(reversed(f"{bits:b}")) if bit == "1")

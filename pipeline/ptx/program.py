@@ -31,6 +31,10 @@ def buffer_address(index: int) -> int:
     return (index + 1) << BUFFER_BITS
 
 
+def register_bits(type_: str) -> int:
+    return {"pred": 1, "f16x2": 32}.get(type_) or int(type_[1:])
+
+
 class Instruction(NamedTuple):
     """Operands hold no blanks. Their forms are:
 

@@ -1,5 +1,8 @@
 """Each fault is found, and its harmless twin is not condemned, on both back ends."""
 
+import re
+from dataclasses import replace
+
 import pytest
 
 from pipeline.engine.work import Batch, Candidate
@@ -174,3 +177,36 @@ def test_a_fixture_that_is_only_slow_on_a_large_case_does_not_hang(verifier):
     (judged,) = verifier.engine.judge(Batch(task, (Candidate(slow, huge=False),), own.baseline))
     assert any("H=8197" in name for name in own.baseline.steps)
     assert judged.verdict.status != "fail"
+
+
+def test_fixtures_that_share_code_get_the_verdicts_that_they_get_alone(verifier):
+    """Each comes three times, with another last line, so that its own code is shared too."""
+    task = verifier.task(ABI, verifier.seed)
+    (own,) = verifier.engine.judge(Batch(task, (Candidate(rmsnorm(), huge=False),), trusted=True))
+    kernels = [kernel for _, kernel in FAULTS.values()] + list(HARMLESS.values())
+    if verifier.engine.environment.backend == "cpu":
+        kernels = kernels[:3]
+
+    def judged(sources):
+        candidates = tuple(Candidate(each, huge=False, long=False) for each in sources)
+        answers = verifier.engine.judge(Batch(task, candidates, own.baseline))
+        return [(each.verdict.status, each.verdict.witnesses) for each in answers]
+
+    for kernel in kernels:
+        body = kernel.source.rstrip().removesuffix("}")
+        twins = [replace(kernel, source=f"{body}if (T < {-n}) out[0] = 0; }}") for n in range(3)]
+        assert judged(twins)[0] == judged(twins[:1])[0], kernel.source
+
+
+def test_a_race_names_no_line_that_is_not_in_it(verifier):
+    """Thread 0's own read is the first, but only the other warp's races with its write."""
+    kernel = rmsnorm(
+        "__shared__ volatile float v; if (tid == 0) v = 0;" + SYNC + "\n"
+        "if (tid == 0) v;\n"
+        "if (tid == 32) v;\n"
+        "if (tid == 0) { for (volatile int i = 0; i < 50; i = i + 1) {} v = 1; }"
+    )
+    (witness,) = verifier.verify_one(kernel).witnesses
+    named = {witness.line, *map(int, re.findall(r"line (\d+)", witness.detail))}
+    assert witness.fault == "race"
+    assert {MIDDLE_LINE + 3} <= named <= {MIDDLE_LINE + 2, MIDDLE_LINE + 3}

@@ -44,6 +44,8 @@ def build(programs: Sequence[Program], architecture: str) -> tuple[object, list[
 
 
 class CpuBackend:
+    overlaps_runs = False
+
     def __init__(self) -> None:
         self._programs: Sequence[Program] = ()
         self._codes: dict[int, Code] = {}

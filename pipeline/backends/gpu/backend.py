@@ -31,6 +31,8 @@ _NO_PROGRAM = Program((), (), (), (), (), None, frozenset())
 
 
 class GpuBackend:
+    overlaps_runs = True
+
     def __init__(self, device: int, memory_cap: int | None = None) -> None:
         gpu = cupy.cuda.Device(device)
         gpu.use()

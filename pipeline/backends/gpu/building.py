@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pipeline.backends.gpu import library
-from pipeline.backends.gpu.guarding import granules, guarded_kernel, module_text
+from pipeline.backends.gpu.guarding import granules, guarded_kernel
+from pipeline.backends.gpu.sharing import module_text
 from pipeline.backends.gpu.tables import Layout, lay_out
 from pipeline.compiler.assembly import AssemblyError, assemble
 from pipeline.ptx.program import Program
@@ -35,20 +36,20 @@ def merge(builds: Sequence[Build]) -> Build:
 def build(programs: Sequence[Program], architecture: str) -> tuple[Build, list[str | None]]:
     layouts = [lay_out(program, *granules(program)) for program in programs]
     refusals: list[str | None] = [None] * len(programs)
-    texts = {}
+    kernels = {}
     for index, (program, layout) in enumerate(zip(programs, layouts, strict=True)):
         if layout.local_bytes > MAX_LOCAL_BYTES:
             refusals[index] = f"We can't check more than {MAX_LOCAL_BYTES} bytes of local memory."
             continue
         try:
-            texts[index] = guarded_kernel(_name(index), program, layout)
+            kernels[index] = guarded_kernel(_name(index), program, layout)
         except (ValueError, LookupError):
             refusals[index] = "We can't guard an instruction with such operands."
     cubins = []
-    pending = [list(texts)] if texts else []
+    pending = [list(kernels)] if kernels else []
     while pending:
         members = pending.pop()
-        text = module_text([texts[index] for index in members], architecture)
+        text = module_text([kernels[index] for index in members], architecture)
         try:
             cubin = assemble(text, architecture, OPTIONS, library.guards(architecture))
             cubins.append((cubin, {index: _name(index) for index in members}))

@@ -1,15 +1,17 @@
 """Prints a program as PTX in which every access, barrier, collective and loop is guarded."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 from zlib import crc32
 
 from pipeline.backends.gpu import tables
 from pipeline.backends.gpu.tables import Layout
 from pipeline.backends.interface import Hazard
-from pipeline.ptx.opcodes import COLLECTIVES, MEMORY, Access, access_of, split_address
-from pipeline.ptx.program import VARIABLE_BITS, Instruction, Program
+from pipeline.ptx.opcodes import COLLECTIVES, MEMORY, PURE, Access, access_of, split_address
+from pipeline.ptx.pieces import Piece, cut
+from pipeline.ptx.program import VARIABLE_BITS, Instruction, Program, register_bits
 
 _FUNCTIONS = """
 .extern .func curate_begin(.param .b64 a, .param .b64 b);
@@ -23,11 +25,61 @@ _FUNCTIONS = """
   .param .b32 a, .param .b32 b, .param .b32 c, .param .b32 d, .param .b32 e);
 """
 _SPACE = re.compile(r"\.(?:relaxed|shared|const|param|local|global)(?=\.)")
-_MAX_LINE = 0xFFFF
+
+_STATE = {"%job": "b64", "%parameters": "b64", "%frame": "b32", "%steps": "b32", "%lap": "b32"}
+_SCRATCH = {"%wide": "b64", "%word": "b32", "%high": "b32", "%dynamic": "b32", "%flag": "pred"}
+REGISTERS = _STATE | _SCRATCH
+"""The guards' own, with their types. A scratch one lives for one guarded instruction."""
+EXIT = "bra END;"
+ENDING = "END: call curate_end,(%steps); exit; }"
+
+_OUT_OF_LINE = {
+    **dict.fromkeys(("sqrt.rn.f32", "rcp.rn.f32", "rsqrt.approx.f32"), "a"),
+    **dict.fromkeys(("ex2.approx.f32", "lg2.approx.f32"), "a"),
+    **dict.fromkeys(("div.s32", "div.u32", "rem.s32", "rem.u32", "mul.lo.s64"), "ab"),
+    **dict.fromkeys(("div.rn.f32", "div.approx.f32"), "ab"),
+    "mad.lo.s64": "abc",
+}
+"""With their operands. Each grows to dozens of machine instructions, so a call is cheaper."""
 
 
-def module_text(kernels: list[str], architecture: str) -> str:
-    return f".version 9.0\n.target {architecture}\n.address_size 64\n{_FUNCTIONS}{''.join(kernels)}"
+class Part(NamedTuple):
+    text: str
+    piece: Piece
+    """Its instructions if it could be a function, or none."""
+
+
+class Guarded(NamedTuple):
+    """A kernel's text is its head, its parts and ENDING."""
+
+    head: str
+    parts: list[Part]
+    types: dict[str, str]
+    """Of the program's registers."""
+    out_of_line: set[str]
+
+
+def preamble(kernels: Sequence[Guarded], architecture: str) -> str:
+    lines = [".version 9.0", f".target {architecture}", ".address_size 64", _FUNCTIONS]
+    for opcode in sorted({each for kernel in kernels for each in kernel.out_of_line}):
+        register, operands = f".reg .{opcode.rpartition('.')[2]}", _OUT_OF_LINE[opcode]
+        formals = ",".join(f"{register} {each}" for each in operands)
+        body = f"{opcode} r,{','.join(operands)}; ret;"
+        lines.append(f".func ({register} r) {_function_name(opcode)}({formals}) {{ {body} }}")
+    return "\n".join(lines)
+
+
+def declarations(types: Mapping[str, str]) -> list[str]:
+    by_type: dict[str, list[str]] = {}
+    for name, type_ in types.items():
+        by_type.setdefault(type_, []).append(name)
+    return [f".reg .{type_} {','.join(names)};" for type_, names in by_type.items()]
+
+
+def state_of(text: str) -> tuple[list[str], list[str]]:
+    """The guards' registers that a part reads, and those that it writes."""
+    read = [each for each in _STATE if each in text or (each == "%steps" and EXIT in text)]
+    return read, ["%steps", "%lap"] if "%lap" in read else []
 
 
 def granules(program: Program) -> tuple[int, int]:
@@ -41,56 +93,55 @@ def granules(program: Program) -> tuple[int, int]:
     return shared, global_
 
 
-def guarded_kernel(name: str, program: Program, layout: Layout) -> str:
-    return "\n".join(_Printer(program, layout).kernel(name))
+def guarded_kernel(name: str, program: Program, layout: Layout) -> Guarded:
+    return _Printer(program, layout).kernel(name)
 
 
 class _Printer:
     def __init__(self, program: Program, layout: Layout) -> None:
         self._program, self._layout = program, layout
         self._variables = {each.slot: each for each in program.variables}
+        self._types = {f"%v{n}": type_ for n, type_ in enumerate(program.registers)}
         self._labels: set[str] = set()
+        self._out_of_line: set[str] = set()
         self._barriers = 0
 
-    def kernel(self, name: str) -> Iterator[str]:
+    def kernel(self, name: str) -> Guarded:
+        parts = [
+            Part("\n".join(map(self._instruction, code)), code if is_piece else ())
+            for code, is_piece in cut(self._program.instructions)
+        ]
+        return Guarded("\n".join(self._head(name)), parts, self._types, self._out_of_line)
+
+    def _head(self, name: str) -> Iterator[str]:
         yield f".visible .entry {name}(.param .u64 job_address) {{"
         yield f".local .align 16 .b8 frame[{self._layout.local_bytes}];"
-        yield ".reg .b64 %job,%parameters,%wide; .reg .pred %flag;"
-        yield ".reg .b32 %steps,%lap,%word,%high,%dynamic;"
-        by_type: dict[str, list[str]] = {}
-        for number, type_ in enumerate(self._program.registers):
-            by_type.setdefault(type_, []).append(f"%v{number}")
-        yield from (f".reg .{type_} {','.join(names)};" for type_, names in by_type.items())
-        yield from self._prologue()
-        for instruction in self._program.instructions:
-            yield from self._instruction(instruction)
-        yield "END: call curate_end,(%steps); exit; }\n"
-
-    def _prologue(self) -> Iterator[str]:
-        yield "ld.param.u64 %job,[job_address]; mov.u32 %steps,0;"
+        yield from declarations(REGISTERS | self._types)
+        yield "ld.param.u64 %job,[job_address]; mov.u32 %frame,frame;"
         yield "cvta.local.u64 %wide,frame; call curate_begin,(%job,%wide);"
         yield f"ld.global.u64 %parameters,[%job+{tables.JOB_PARAMETERS}];"
-        yield f"mov.u32 %lap,{tables.LAP_STEPS};"
+        yield f"mov.u32 %steps,0; mov.u32 %lap,{tables.LAP_STEPS};"
         for register in self._program.unset_registers:
-            if (width := self._width(register)) == 1:
+            if (width := register_bits(self._types[register])) == 1:
                 yield f"ld.global.b32 %word,[%job+{tables.JOB_POISON}];"
                 yield f"setp.lt.s32 {register},%word,0;"
             else:
                 yield f"ld.global.b{width} {register},[%job+{tables.JOB_POISON}];"
 
-    def _width(self, register: str) -> int:
-        type_ = self._program.registers[int(register[2:])]
-        return {"pred": 1, "f16x2": 32}.get(type_) or int(type_[1:])
-
-    def _instruction(self, instruction: Instruction) -> list[str]:
+    def _instruction(self, instruction: Instruction) -> str:
         opcode, operands, guard, line = instruction
-        name, note = instruction.name, min(line, _MAX_LINE) << 16
+        if _needs_no_guard(opcode) and "%dynamic_smem_size" not in operands:
+            return str(instruction)
+        name, note = instruction.name, min(line, tables.ANY_LINE) << 16
         if name == "label":
             self._labels.add(operands[0])
         if name in MEMORY:
             steps = self._access(instruction, access_of(opcode), note)
         elif name == "bra" and operands[0] in self._labels:
             return self._loop(instruction, note)
+        elif opcode in _OUT_OF_LINE:
+            self._out_of_line.add(opcode)
+            steps = [f"call ({operands[0]}),{_function_name(opcode)},({','.join(operands[1:])});"]
         elif name == "shfl":
             steps = _shuffle(instruction, note)
         elif opcode == "bar.warp.sync" or name in COLLECTIVES:
@@ -100,21 +151,20 @@ class _Printer:
         elif name in ("bar", "barrier"):
             steps = self._barrier(instruction, note)
         elif name in ("exit", "trap"):
-            steps = ["bra END;" if name == "exit" else f"call curate_stop,({note | Hazard.TRAP});"]
+            steps = [EXIT if name == "exit" else f"call curate_stop,({note | Hazard.TRAP});"]
         elif "%dynamic_smem_size" in operands:
             steps = [f"ld.global.u32 %dynamic,[%job+{tables.JOB_DYNAMIC_SHARED}];"]
             steps.append(str(instruction._replace(guard="")).replace("_smem_size", ""))
         else:
-            return [str(instruction)]
-        return [f"@{guard} {step}" for step in steps] if guard else steps
+            return str(instruction)
+        return " ".join([f"@{guard} {step}" for step in steps] if guard else steps)
 
-    def _loop(self, instruction: Instruction, note: int) -> list[str]:
+    def _loop(self, instruction: Instruction, note: int) -> str:
         guard = f"@{instruction.guard} " if instruction.guard else ""
-        return [
-            f"{guard}add.u32 %steps,%steps,1; setp.gt.u32 %flag,%steps,%lap;",
-            f"@%flag call (%lap),curate_lap,(%steps,{note});",
-            str(instruction),
-        ]
+        return (
+            f"{guard}add.u32 %steps,%steps,1; setp.gt.u32 %flag,%steps,%lap; "
+            f"@%flag call (%lap),curate_lap,(%steps,{note}); {instruction}"
+        )
 
     def _barrier(self, instruction: Instruction, note: int) -> list[str]:
         self._barriers += 1
@@ -144,7 +194,7 @@ class _Printer:
             if direct := self._direct(address, access):
                 return [at(*direct)]
             steps, pointer = [], str(address)
-        elif self._width(base) == 32:
+        elif register_bits(self._types[base]) == 32:
             steps = [f"add.u32 %word,{base},{offset};", "cvt.u64.u32 %wide,%word;"]
             pointer = "%wide"
         else:
@@ -153,7 +203,7 @@ class _Printer:
             )
         call = f"call (%wide),curate_access,({pointer},{note | _facts(access)});"
         if access.kind == "store":
-            return [*steps, at(".local", "frame"), call]
+            return [*steps, at(".local", "%frame"), call]
         watches = access.kind == "load" and (access.shares or self._program.fenced_spaces)
         return [*steps, call, at(".volatile" if watches else "", "%wide")]
 
@@ -167,8 +217,17 @@ class _Printer:
         if (variable.space, access.space, access.kind) == ("param", "param", "load"):
             return ".global", f"%parameters+{start}"
         if (variable.space, access.space, access.kind) == ("local", "local", "store"):
-            return ".local", f"frame+{start}"
+            return ".local", f"%frame+{start}"
         return None
+
+
+@cache
+def _needs_no_guard(opcode: str) -> bool:
+    return opcode.partition(".")[0] in PURE and opcode not in _OUT_OF_LINE
+
+
+def _function_name(opcode: str) -> str:
+    return opcode.replace(".", "_")
 
 
 @cache

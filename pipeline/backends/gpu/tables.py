@@ -18,6 +18,8 @@ THREAD_STATE_BYTES = 24
 CELL_BYTES = 64
 STORE_BYTES = 16
 """A store's value passes through the start of the thread's frame."""
+ANY_LINE = 0xFFFF
+"""Several lines, or one past those that a guard can name."""
 DYNAMIC_SIZE = 2**32 - 1
 ADDRESS_BITS = 47
 POSITION_BITS = 48
@@ -35,6 +37,7 @@ CONSTANTS: dict[str, int] = {
     "BLOCK_STATE_BYTES": BLOCK_STATE_BYTES,
     "THREAD_STATE_BYTES": THREAD_STATE_BYTES,
     "LAP_STEPS": LAP_STEPS,
+    "ANY_LINE": ANY_LINE,
     "DYNAMIC_SIZE": DYNAMIC_SIZE,
     "ADDRESS_BITS": ADDRESS_BITS,
     "POSITION_BITS": POSITION_BITS,

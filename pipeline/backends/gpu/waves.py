@@ -104,8 +104,9 @@ def _outcome(record: tuple[int, ...]) -> Outcome:
 
 def _event(hazard: Hazard, key: int) -> Event:
     line, detail = divmod(key, 1 << 48)
+    line = 0 if line == tables.ANY_LINE else line
     if hazard in _RACES:
-        return Event(line, other_line=detail)
+        return Event(line, other_line=0 if detail == tables.ANY_LINE else detail)
     is_store, address = divmod(detail, 1 << tables.ADDRESS_BITS)
     return Event(line, address, bool(is_store))
 

@@ -37,7 +37,7 @@ enum Role { READS, ATOMICS, WRITES, CHANGE, ROLES };
 
 struct History {
   u64 groups[ROLES];  // WRITES stored the present value; CHANGE is the one that changed it
-  u16 lines[ROLES];
+  u16 lines[ROLES];   // ANY_LINE if they differ, since only some of a group may race
   u32 value;
   u32 writer_warps;
   u32 writer_lanes;
@@ -67,7 +67,7 @@ __device__ inline Role enter(History& history, const Touch& touch) {
   auto join = [&](Role role) {
     const bool others = meets(role);
     history.groups[role] = Group{history.groups[role]}.with(me).bits;
-    history.lines[role] = others ? min(history.lines[role], touch.line) : touch.line;
+    history.lines[role] = others && history.lines[role] != touch.line ? ANY_LINE : touch.line;
   };
   if (touch.role == READS) {
     const bool after_warp_sync = me.clock() && Group{history.groups[CHANGE]}.warp() != me.warp();
