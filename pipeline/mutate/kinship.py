@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline.mutate import idioms, roles
+from pipeline.mutate import checks, idioms, roles
 from pipeline.mutate.idioms import ORDERINGS, remembered
 from pipeline.mutate.values import Value, substitutes, value_of
 from pipeline.syntax.nodes import Node, Symbol
@@ -164,7 +164,7 @@ def _related_extents(node: Node, own: Value, other: Value) -> bool:
     if any(counts):
         threads = counts[1] and "warp" not in other.text.lower()
         mean = threads and own.is_argument and roles.role(node) is roles.Role.FORMULA
-        return all(counts) or (mean and roles.is_divisor(node, depth=0))
+        return all(counts) or (mean and checks.is_divisor(node, depth=0))
     if own.symbol is None or other.symbol is None:
         return False
     if are_twins(own.text, other.text):

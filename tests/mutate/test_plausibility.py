@@ -123,7 +123,7 @@ def test_nobody_would_make_this_mistake(name, body, old, new):
         ("drop-guard", TREE, "if (tid % (2 * gap) == 0) ", "", "reduction-logic"),
         ("drop-scale", "v = powf(v, float(tid * VEC + 1));", " * VEC", "", "index-logic"),
         ("drop-scale", "h[0] = n | (cols << 4);", "(cols << 4)", "cols", "wrong-formula"),
-        ("drop-negation", "if (!isinf(v)) out[0] = v;", "!", "", "non-finite-input"),
+        ("drop-negation", "if (!(v < bias)) v = 0;", "!(v < bias)", "v < bias", "wrong-formula"),
         ("drop-guard", OTHER_WORK + "out[tid] = v;", OTHER_WORK, "", "index-logic"),
         ("drop-condition", ARGMAX, " && tid < best_index", "", "index-logic"),
         ("shift-boundary", "out[0] = v <= 0.25f ? 0.0f : 0.5f;", "<=", "<", "precision"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pipeline.mutate import idioms, roles
+from pipeline.mutate import checks, idioms, roles
 from pipeline.mutate import rewriting as edit
 from pipeline.mutate.proposals import Proposal, propose, quoted
 from pipeline.records.changes import BugClass
@@ -26,7 +26,7 @@ _OTHER_EDGE = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 def drop_guard(program: Program) -> Iterator[Proposal]:
     for branch in program.nodes("if"):
         test = branch["condition"]
-        if (bug_class := roles.guard_class(test)) is None:
+        if (bug_class := checks.guard_class(test)) is None:
             continue
         body, otherwise = edit.body_of(branch["then"]), branch.get("else")
         special = test.bare.op in ("==", "isinf", "isnan") and bug_class in _SPECIAL_VALUES
@@ -43,7 +43,7 @@ def drop_selection(program: Program) -> Iterator[Proposal]:
     """`i < n ? x[i] : 0` becomes `x[i]`."""
     for node in program.nodes("ternary"):
         test = node["condition"]
-        bug_class, usual = roles.guard_class(test), _usual(node, test)
+        bug_class, usual = checks.guard_class(test), _usual(node, test)
         fallback = node["else" if usual is node["then"] else "then"]
         two_positions = idioms.is_integer(node) and idioms.levels(fallback)
         if bug_class and not two_positions:
@@ -56,7 +56,7 @@ def drop_condition(program: Program) -> Iterator[Proposal]:
         for part in node.kids if node.op in ("&&", "||") and node.value is None else ():
             if part.value is not None or _is_null_test(part):
                 continue
-            if bug_class := roles.guard_class(part):
+            if bug_class := checks.guard_class(part):
                 yield propose(edit.without(part), bug_class, _unchecked(part, bug_class))
             else:
                 reason = f"The condition lacks its part {quoted(part)}."
@@ -71,7 +71,7 @@ def confuse_and_or(program: Program) -> Iterator[Proposal]:
             reason = (
                 f"`{wrong}` joins {quoted(node['right'])} to the rest, where `{node.op}` is right."
             )
-            sides = [roles.guard_class(each) or roles.class_of(each.bare) for each in node.kids]
+            sides = [checks.guard_class(each) or roles.class_of(each.bare) for each in node.kids]
             special = [each for each in sides if each in _SPECIAL_VALUES]
             if (
                 special
@@ -87,7 +87,7 @@ def shift_boundary(program: Program) -> Iterator[Proposal]:
         wrong = _OTHER_EDGE.get(node.op)
         if wrong is None or node.value is not None:
             continue
-        guarded = roles.guard_class(node)
+        guarded = checks.guard_class(node)
         bug_class, effect = roles.class_of(node), "misjudges equal values"
         if guarded is BugClass.TAIL_BOUNDS and node.op in ("<", ">="):
             bug_class, effect = guarded, "lets in the position just past the end"
@@ -124,7 +124,7 @@ def drop_negation(program: Program) -> Iterator[Proposal]:
     for node in program.nodes("unary"):
         if node.op == "!" and not _is_null_test(node["value"]):
             reason = f"The test of {quoted(node['value'])} lacks its negation."
-            bug_class = roles.guard_class(node)
+            bug_class = checks.guard_class(node)
             if bug_class is None or bug_class not in _SPECIAL_VALUES:
                 bug_class = roles.class_of(node["value"].bare)
             yield propose(edit.replace(node, node["value"]), bug_class, reason)
@@ -133,7 +133,7 @@ def drop_negation(program: Program) -> Iterator[Proposal]:
 def swap_branches(program: Program) -> Iterator[Proposal]:
     for node in program.nodes("ternary"):
         test, first, second = node.kids
-        fallback = first.constant != second.constant or roles.guard_class(
+        fallback = first.constant != second.constant or checks.guard_class(
             test
         ) in _CONSEQUENCES.keys() - {BugClass.INDEX_LOGIC}
         guards = test.constant or _is_null_test(test) or fallback
@@ -150,7 +150,7 @@ def _usual(choice: Node, test: Node) -> Node:
         return then
     if choice.kind == "ternary":
         return max(then, otherwise, key=lambda each: len(idioms.symbols_in(each)))
-    aligned = roles.guard_class(test) is BugClass.ALIGNMENT
+    aligned = checks.guard_class(test) is BugClass.ALIGNMENT
     exceptional = ("!=", "!") if aligned else (">=", "==", "isinf", "isnan")
     return otherwise if test.bare.op in exceptional else then
 

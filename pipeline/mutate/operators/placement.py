@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pipeline.mutate import idioms, roles
+from pipeline.mutate import checks, idioms
 from pipeline.mutate import rewriting as edit
 from pipeline.mutate.operators.state import resets, seeded_variables
 from pipeline.mutate.proposals import Proposal, propose, quoted
@@ -16,7 +16,7 @@ def leave_guard(program: Program) -> Iterator[Proposal]:
     """One of the statements under a bounds check stands outside it."""
     for branch in program.nodes("if"):
         test, body = branch["condition"], branch["then"].all("statement")
-        if roles.guard_class(test) is not BugClass.TAIL_BOUNDS or len(body) < 2:
+        if checks.guard_class(test) is not BugClass.TAIL_BOUNDS or len(body) < 2:
             continue
         for statement, after in ((body[0], False), (body[-1], True)):
             if statement.kind == "statement" and edit.is_visible(statement, branch):

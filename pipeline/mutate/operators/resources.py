@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.mutate import idioms, roles
+from pipeline.mutate import checks, idioms, roles
 from pipeline.mutate import rewriting as edit
 from pipeline.mutate.proposals import Proposal, propose, quoted
 from pipeline.mutate.text import Splice
@@ -82,7 +82,7 @@ def unscaled_vector_offset(program: Program) -> Iterator[Proposal]:
 
 def weaken_alignment_test(program: Program) -> Iterator[Proposal]:
     for test in program.nodes("binary"):
-        if test.op in ("==", "!=") and roles.guard_class(test) is BugClass.ALIGNMENT:
+        if test.op in ("==", "!=") and checks.guard_class(test) is BugClass.ALIGNMENT:
             tested, unit = test["left"].bare.kids
             reason = f"{quoted(tested)} is tested for half the alignment that wide accesses need."
             change = edit.replace(unit, edit.computed(unit, "/", 2))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.mutate import idioms, roles
+from pipeline.mutate import checks, idioms, roles
 from pipeline.mutate import rewriting as edit
 from pipeline.mutate.proposals import Proposal, propose, quoted
 from pipeline.records.changes import BugClass
@@ -142,6 +142,6 @@ def _unclamped(call: Node, limit: Node) -> tuple[BugClass, str]:
     if idioms.mentions_infinity(limit) or "FLT_MAX" in limit.text:
         return _NON_FINITE, ", so a NaN or infinity goes on"
     floor = "max" in call.op and _likeness_to_data(limit) == 0 and not limit.text.startswith("-")
-    if floor and (idioms.is_epsilon(limit) or roles.is_divisor(call)):
+    if floor and (idioms.is_epsilon(limit) or checks.is_divisor(call)):
         return _SINGULAR, ", so zero or less can reach a division, root or logarithm"
     return BugClass.WRONG_FORMULA, ""

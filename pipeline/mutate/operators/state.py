@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pipeline.mutate import idioms, roles
+from pipeline.mutate import checks, idioms, roles
 from pipeline.mutate import rewriting as edit
 from pipeline.mutate.proposals import Proposal, propose, quoted
 from pipeline.mutate.text import Splice
@@ -103,7 +103,7 @@ def _is_side_case(statement: Node) -> bool:
     """It is a branch for one thread or one option, and not a bounds check on the main work."""
     if statement.kind != "if":
         return False
-    return roles.guard_class(statement["condition"]) is not BugClass.TAIL_BOUNDS
+    return checks.guard_class(statement["condition"]) is not BugClass.TAIL_BOUNDS
 
 
 def resets(step: Node) -> bool:
