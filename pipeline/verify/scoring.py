@@ -66,12 +66,12 @@ class Scorer:
             device=device,
             memory_cap=memory_cap,
             workers=workers,
-            headers_of=self._headers_of,
         )
         self._answers = 0
         self._lock = threading.Lock()
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._original = cache(self._judge_original)
+        self._headers = cache(self._read_headers)
         self._tiers = cache(self._find_tiers)
 
     def __enter__(self) -> Self:
@@ -115,14 +115,15 @@ class Scorer:
         if submission.launch.abi != abi:
             return Score(0.0, verifier.invalid(f"launch.abi must be {abi}."))
         candidate = Candidate(submission, huge=self._is_huge(question))
-        judged = verifier.judge(candidate, seed, question.witnesses)
+        headers = self._headers(question.kernel)
+        judged = verifier.judge(candidate, seed, question.witnesses, headers)
         verdict = judged.verdict
         if verdict.status != "pass" or any(c in verdict.skipped for c, _ in question.witnesses):
             return Score(0.0, verdict)
         if self._max_slowdown is None:
             return Score(1.0, verdict)
         original = self._reference(question, next((n for _, n in question.witnesses), 0))
-        task = verifier.task(abi, seed)
+        task = verifier.task(abi, seed, headers)
         ratio = verifier.engine.slowdown(task, judged, original, self._max_slowdown)
         return Score(float(ratio is None or ratio <= self._max_slowdown), verdict, ratio)
 
@@ -131,7 +132,8 @@ class Scorer:
             return self._original(question.kernel, seed, self._is_huge(question))
 
     def _judge_original(self, kernel: str, seed: int, huge: bool) -> Judged:
-        return self.verifier.judge(Candidate(self.dataset.kernel(kernel).submission, huge), seed)
+        candidate = Candidate(self.dataset.kernel(kernel).submission, huge)
+        return self.verifier.judge(candidate, seed, headers=self._headers(kernel))
 
     def _is_huge(self, question: Question) -> bool:
         """The costly case runs only for the rows whose bug needs it."""
@@ -142,14 +144,14 @@ class Scorer:
         contract = self.verifier.contracts[self.dataset.kernel(kernel).contract]
         return {case.name: case.tier for case in cases_of(contract, seed)}
 
-    def _headers_of(self, abi: str) -> Mapping[str, str]:
+    def _read_headers(self, kernel: str) -> Mapping[str, str]:
+        abi = self.dataset.kernel(kernel).contract
         if self.verifier.contracts[abi].digest != self.dataset.contracts[abi].digest:
             raise InputError(
                 f"The contract {abi} has changed since {self.dataset.root} was exported. "
                 "Use the version of curate, or the project, that exported it."
             )
-        kernels = (each.kernel for each in self.dataset.kernels.values())
-        return self.dataset.headers(next(each for each in kernels if each.contract == abi))
+        return self.dataset.headers(self.dataset.kernel(kernel))
 
     def _seed(self, count: int) -> int:
         """A long training run must not learn one seed's inputs."""

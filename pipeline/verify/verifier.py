@@ -1,7 +1,7 @@
 """Judges untrusted submissions with a lasting engine."""
 
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
@@ -16,33 +16,12 @@ from pipeline.records.reading import parse_submission
 from pipeline.records.submission import Submission
 from pipeline.records.verdict import Setting, Verdict
 from pipeline.store.workspace import Workspace
-
-HeadersOf = Callable[[str], Mapping[str, str]]
-"""Gives a contract's headers from its ABI."""
+from pipeline.verify.headers import WorkspaceHeaders
 
 
 def fresh_seed() -> int:
     """One that no answer can have been fitted to."""
     return secrets.randbits(48)
-
-
-def workspace_headers(project: Project, workspace: Workspace | None) -> HeadersOf:
-    """Upstream's headers reach only a workspace, so contracts of extracted kernels need one."""
-
-    def headers_of(abi: str) -> Mapping[str, str]:
-        for kernel in workspace.kernels() if workspace else ():
-            if workspace and kernel.contract == abi and kernel.origin != "imported":
-                return workspace.headers(kernel)
-        for name in project.recipe_files:
-            recipe = project.recipe(name)
-            if recipe.contract == abi and recipe.file is None:
-                raise InputError(
-                    f"The contract {abi} has upstream headers. "
-                    f"Run `curate ingest --kernel {name}`, and give that workspace."
-                )
-        return {}
-
-    return headers_of
 
 
 class Verifier:
@@ -58,7 +37,6 @@ class Verifier:
         device: int | None = None,
         memory_cap: int | None = None,
         workers: int | None = None,
-        headers_of: HeadersOf | None = None,
     ) -> None:
         project = project or load_project()
         self.seed = fresh_seed() if seed is None else seed
@@ -70,8 +48,7 @@ class Verifier:
             workers=workers,
             memory_cap=memory_cap,
         )
-        self._headers_of = headers_of or workspace_headers(project, workspace)
-        self._headers: dict[str, Mapping[str, str]] = {}
+        self._headers = WorkspaceHeaders(project, workspace)
         self.threads = ThreadPoolExecutor(2 * self.engine.workers)
 
     def __enter__(self) -> Self:
@@ -90,28 +67,33 @@ class Verifier:
             raise InputError("`verify` takes a list of answers. For one, call `verify_one`.")
         return list(self.threads.map(self.verify_one, answers))
 
-    def verify_one(self, answer: str | Submission) -> Verdict:
+    def verify_one(self, answer: str | Submission, kernel: str | None = None) -> Verdict:
+        """`kernel` names the workspace's kernel whose headers it gets."""
         try:
             submission = parse_submission(answer if isinstance(answer, str) else answer.to_json())
             self.contracts[submission.launch.abi]
         except InputError as error:
             return self.invalid(str(error))
-        return self.judge(Candidate(submission), self.seed).verdict
+        headers = self._headers.of(submission.launch.abi, submission.source, kernel)
+        return self.judge(Candidate(submission), self.seed, headers=headers).verdict
 
     def invalid(self, reason: str) -> Verdict:
         setting = Setting("", content_id([]), self.seed, self.engine.environment)
         return Verdict("", setting, "invalid", reason=reason)
 
-    def task(self, abi: str, seed: int) -> Task:
-        if abi not in self._headers:
-            self._headers[abi] = self._headers_of(abi)
-        return Task(abi, self.contracts[abi].digest, self._headers[abi], seed)
+    def task(self, abi: str, seed: int, headers: Mapping[str, str] | None = None) -> Task:
+        headers = self._headers.of(abi) if headers is None else headers
+        return Task(abi, self.contracts[abi].digest, headers, seed)
 
     def judge(
-        self, candidate: Candidate, seed: int, replays: tuple[tuple[str, int], ...] = ()
+        self,
+        candidate: Candidate,
+        seed: int,
+        replays: tuple[tuple[str, int], ...] = (),
+        headers: Mapping[str, str] | None = None,
     ) -> Judged:
         """A failure of our own has been retried by the time that it raises here."""
-        task = self.task(candidate.submission.launch.abi, seed)
+        task = self.task(candidate.submission.launch.abi, seed, headers)
         (answer,) = self.engine.judge(Batch(task, (candidate,), replays=replays))
         if isinstance(answer, Unjudged):
             raise MachineError(f"A submission could not be judged. {answer.reason}")

@@ -35,10 +35,11 @@ def command(
     broken = fixture.change_map.apply(kernel.submission)
     again = None
     if replay:
-        from pipeline.verify.verifier import verify
+        from pipeline.verify.verifier import Verifier
 
         seed = verdict.setting.seed if verdict else 0
-        again = verify(broken, project, workspace, backend=backend, seed=seed)
+        with Verifier(project, workspace, backend=backend, seed=seed, workers=1) as verifier:
+            again = verifier.verify_one(broken, kernel.name)
     diff, state = repair_diff(broken, kernel.submission), decision.reason or "admitted"
     if json:
         line = {"id": fixture.id, "kernel": kernel.name, "state": state, "repair_diff": diff}

@@ -52,7 +52,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Judge submissions against their contracts. Exits 1 unless all pass."""
-    from pipeline.config.project import load_project
+    from pipeline.config.project import load_project, select_kernels
     from pipeline.store.workspace import MARKER, Workspace
     from pipeline.verify.verifier import Verifier
 
@@ -79,18 +79,23 @@ def command(
     if (work / MARKER).exists():
         workspace = Workspace.open(work)
     launch = project.launch(kernel) if kernel else None
+    name = select_kernels(project.recipe_files, [kernel])[0] if kernel else None
     statuses = set()
     with Verifier(project, workspace, backend=backend, seed=seed, workers=workers) as verifier:
         if backend == "auto" and verifier.engine.environment.backend == "cpu":
             console().print(options.EMULATING)
-        verdicts = verifier.threads.map(lambda file: _verify_file(verifier, file, launch), files)
+        verdicts = verifier.threads.map(
+            lambda file: _verify_file(verifier, file, launch, name), files
+        )
         for file, verdict in zip(files, verdicts, strict=True):
             statuses.add(verdict.status)
             _show(file, verdict, json)
     raise typer.Exit(ExitCode.DONE if statuses == {"pass"} else ExitCode.FINDINGS)
 
 
-def _verify_file(verifier: "Verifier", file: Path, launch: "Launch | None") -> "Verdict":
+def _verify_file(
+    verifier: "Verifier", file: Path, launch: "Launch | None", kernel: str | None
+) -> "Verdict":
     from pipeline.records.reading import read_text
     from pipeline.records.submission import PROTOCOL, Submission
 
@@ -100,7 +105,7 @@ def _verify_file(verifier: "Verifier", file: Path, launch: "Launch | None") -> "
         return verifier.invalid(str(error))
     if launch is None and file.suffix.lower() == ".cu" and PROTOCOL not in text:
         return verifier.invalid("Plain CUDA has no launch settings. Give --as KERNEL.")
-    return verifier.verify_one(Submission(launch, text) if launch else text)
+    return verifier.verify_one(Submission(launch, text) if launch else text, kernel)
 
 
 def _show(file: Path, verdict: "Verdict", json: bool) -> None:
