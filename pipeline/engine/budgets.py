@@ -17,6 +17,7 @@ SUBMISSION_SECONDS = 20
 FIXTURE_SECONDS = {Tier.QUICK: 1, Tier.LARGE: 1, Tier.LONG: 3, Tier.HUGE: 3}
 
 _FIRST_LOOK_STEPS = 256
+_SPARE_STEPS = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,9 @@ class Budgets:
     baseline: Mapping[str, int] | None
     """For a fixture, its correct kernel's steps by case."""
     weight: int
+    is_hurried: bool = False
+    """A slow fixture gets only its kernel's steps. A wrong stride that repeats work on a short
+    grid skips work on a long one, and so ends in time just where it is wrong."""
 
     def first_look(self, case: Case) -> int:
         """Short, so that an endless loop is paid for in full on one small case only."""
@@ -40,6 +44,8 @@ class Budgets:
 
     def full(self, case: Case) -> int:
         """Where this is below `hang`, a thread that passes it may only be slow."""
+        if self.is_hurried:
+            return _SPARE_STEPS + (self._usual(case) or 0)
         affordable = max(MOST_FIXTURE_WORK // max(self.weight, 1), 4 * FIXTURE_STEPS)
         return min(self.hang(case), affordable if self.baseline else MOST_STEPS)
 
@@ -52,7 +58,7 @@ class Budgets:
         return Tier.LONG if case.tier == Tier.LARGE and work > COSTLY_CASE_WORK else case.tier
 
     def is_slow_fixture(self, steps: Mapping[str, int]) -> bool:
-        """Right but far slower than its kernel: it survives, and larger cases would cost dear."""
+        """Right but far slower than its kernel: larger cases in full would cost dear."""
         usual = self.baseline or {}
         return any(steps[name] > _near(usual[name]) for name in steps.keys() & usual.keys())
 
@@ -62,4 +68,4 @@ class Budgets:
 
 
 def _near(steps: int) -> int:
-    return 64 + 8 * steps
+    return _SPARE_STEPS + 8 * steps

@@ -51,7 +51,9 @@ class Trial:
     def judge(self, problems: Sequence[Problem], reach: Tier) -> Steps[Result]:
         steps: dict[str, int] = {}
         reason = ""
-        for tier in _TIERS[: reach + 1]:
+        for tier in _TIERS:
+            if tier > reach:
+                break
             runs = [
                 run for run in self._first_looks(problems, tier) if not self.backend.refusal(run)
             ]
@@ -63,13 +65,17 @@ class Trial:
                 result = yield from self._convict(failing, refused)
                 failed = _count_failed(shown, failing) + len(refused)
                 return replace(result, cases_run=len(steps) + len(runs), cases_failed=failed)
-            if slow := [run for run, outcome in shown if _is_cut_short(outcome)]:
-                return Result(reason=f"It is too slow to check on {slow[0].problem.case.name}.")
-            steps |= {run.problem.case.name: outcome.steps for run, outcome in shown[: len(runs)]}
+            slow = [run.problem for run, outcome in shown if _is_cut_short(outcome)]
+            if slow and not self.budgets.is_hurried:
+                return Result(reason=f"It is too slow to check on {slow[0].case.name}.")
+            ended = [each for each in shown[: len(runs)] if each[0].problem not in slow]
+            steps |= {run.problem.case.name: outcome.steps for run, outcome in ended}
             if any(Hazard.SHARED_RACE in outcome.events for _, outcome in shown):
                 reason = "We can't check shared memory that is ordered by fences and flags."
             if self.budgets.is_slow_fixture(steps):
-                break
+                if not self.backend.overlaps_runs:
+                    break
+                self.budgets, reach = replace(self.budgets, is_hurried=True), max(reach, Tier.LONG)
         if not steps:
             reason = "No case of the contract is small enough for this back end."
         skipped = tuple(each.case.name for each in problems if each.case.name not in steps)

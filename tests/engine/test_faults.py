@@ -210,3 +210,16 @@ def test_a_race_names_no_line_that_is_not_in_it(verifier):
     named = {witness.line, *map(int, re.findall(r"line (\d+)", witness.detail))}
     assert witness.fault == "race"
     assert {MIDDLE_LINE + 3} <= named <= {MIDDLE_LINE + 2, MIDDLE_LINE + 3}
+
+
+@pytest.mark.gpu
+def test_a_stride_that_is_slow_on_short_grids_is_tried_on_long_ones(verifier):
+    if verifier.engine.environment.backend != "gpu":
+        pytest.skip("the CPU leaves out a slow fixture's large cases")
+    task, right = verifier.task(ABI, verifier.seed), rmsnorm()
+    (own,) = verifier.engine.judge(Batch(task, (Candidate(right, huge=False),), trusted=True))
+    strides = [right.source.replace("+= blockDim.x", each) for each in ("+= gridDim.x", "+= 1")]
+    fixtures = tuple(Candidate(replace(right, source=each), False, False) for each in strides)
+    skips, repeats = verifier.engine.judge(Batch(task, fixtures, own.baseline))
+    assert "wrong_output" in skips.verdict.faults
+    assert repeats.verdict.status == "pass"
