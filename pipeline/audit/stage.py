@@ -156,7 +156,10 @@ class _Run:
             for detail in differences(contract, ours[abi], "the project"):
                 yield Finding(f"{CONTRACTS} {abi}", Link.EVIDENCE, detail)
         if unknown:
-            self._notes.append(f"Contracts that this project lacks or has changed: {unknown:,}.")
+            self._notes.append(
+                f"Contracts that this project lacks or has changed: {unknown:,}. "
+                "Give --config the project that exported them."
+            )
 
     def _check_rows(self, dataset: Dataset, admitted: Admitted | None) -> Findings:
         yield from RowAudit(dataset, admitted, self._progress).check()

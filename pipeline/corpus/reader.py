@@ -29,7 +29,7 @@ from pipeline.store.workspace import Workspace
 REMEDIES: Mapping[str, str] = {
     Reason.LICENSE: "Only the licences under [policy] in curate.toml are exported.",
     Reason.STALE_PIN: "Run `curate ingest` again.",
-    Reason.UNKNOWN_CONTRACT: "Give --config the project that holds the contract.",
+    Reason.UNKNOWN_CONTRACT: "Give --config its project, and see that its file loads.",
     Reason.KERNEL_NOT_EVALUATED: "Run `curate evaluate`.",
     Reason.KERNEL_FAILS: "`curate evaluate --kernel NAME` shows the failing case.",
 }
@@ -79,9 +79,10 @@ class Corpus:
     @cached_property
     def eligible(self) -> list[Kernel]:
         """The kernels that nothing bars before their verdicts are read."""
-        return [kernel for kernel in self.kernels if self._barred(kernel) is None]
+        return [kernel for kernel in self.kernels if self.barred(kernel) is None]
 
-    def _barred(self, kernel: Kernel) -> Reason | None:
+    def barred(self, kernel: Kernel) -> Reason | None:
+        """Why a kernel gives no pairs, whatever its verdicts."""
         licenses = {kernel.license, *(file.license for file in kernel.files)}
         if any(is_withdrawn(file, self.withdrawals) for file in kernel.files):
             return Reason.WITHDRAWN
@@ -104,7 +105,7 @@ class Corpus:
 
     def _decide_alone(self, kernel: Kernel) -> KernelDecisions:
         fixtures = self.workspace.fixtures(kernel)
-        if reason := self._barred(kernel):
+        if reason := self.barred(kernel):
             return refuse(kernel, fixtures, reason)
         digest = self.contracts[kernel.contract].digest
         return admit(kernel, fixtures, self.workspace.verdicts(kernel), digest, self.backend)

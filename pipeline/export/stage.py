@@ -9,7 +9,9 @@ from pipeline.corpus.reader import Corpus
 from pipeline.export.choices import check_limits, check_style, checked_filters, load_tokenizer
 from pipeline.export.contents import write_dataset
 from pipeline.export.destination import Destination
+from pipeline.export.losses import refuse_to_shrink, still_withdrawn
 from pipeline.export.portions import Plan
+from pipeline.records.errors import CurateError
 from pipeline.records.funnel import Funnel, Progress, no_progress
 from pipeline.records.ids import content_id
 from pipeline.records.manifest import Balance, ExportOptions, Filters, Manifest, Style
@@ -62,9 +64,15 @@ def export(
         inputs = content_id(records, asdict(options), _settings(corpus), program_id())
         if found := destination.up_to_date(inputs):
             return Exported(folder, found[0].manifest, False, found[1])
-        plan = Plan.of(corpus, options, count_tokens)
-        with destination.draft() as draft, DatasetWriter(draft) as writer:
-            manifest, notes = write_dataset(plan, writer, progress)
+        try:
+            refuse_to_shrink(folder, corpus, filters)
+            plan = Plan.of(corpus, options, count_tokens)
+            with destination.draft() as draft, DatasetWriter(draft) as writer:
+                manifest, notes = write_dataset(plan, writer, progress)
+        except CurateError as error:
+            if warning := still_withdrawn(folder, corpus):
+                error.args = (f"{error}\n{warning}",)
+            raise
         destination.stamp(inputs, notes)
     return Exported(folder, manifest, True, notes)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -57,7 +58,8 @@ class Dataset:
     manifest: Manifest
 
     @classmethod
-    def open(cls, root: Path) -> "Dataset":
+    def open(cls, root: str | Path) -> "Dataset":
+        root = Path(root)
         path = root / MANIFEST
         try:
             content = path.read_bytes()
@@ -88,6 +90,17 @@ class Dataset:
         for table in self.manifest.tables:
             if CONFIGS.get(table.config) is record and split in (None, table.split):
                 yield from self.read(table.path, record)
+
+    def pairs_by_kernel(self) -> Counter[str]:
+        """How many each has, without the cost of building rows."""
+        counts: Counter[str] = Counter()
+        for path in (self.path(t.path) for t in self.manifest.tables if t.config == "pairs"):
+            try:
+                with pq.ParquetFile(path) as file:
+                    counts.update(file.read(["kernel"], use_threads=False)["kernel"].to_pylist())
+            except (pa.ArrowException, OSError, KeyError) as error:
+                raise InputError(f"{path} is damaged: {error}") from error
+        return counts
 
     def rejections(self) -> Iterator[Rejection]:
         return self.read(REJECTIONS, Rejection)

@@ -91,7 +91,7 @@ def test_only_a_change_makes_it_write_again(world):
     assert changed.written and (again.written, again.notes) == (False, changed.notes)
     with (world.config.parent / "contracts/tests.py").open("a") as file:
         file.write("# changed\n")
-    with pytest.raises(NoPairsError, match="Run `curate evaluate`"):
+    with pytest.raises(CurateError, match="run `curate evaluate`"):
         run(world)
 
 
