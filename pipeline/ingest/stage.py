@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pipeline.config.project import Project, select_kernels
 from pipeline.ingest.building import Builder, Built
-from pipeline.ingest.local import describe_own
+from pipeline.ingest.local import SHIPPED_SOURCE, describe_own
 from pipeline.ingest.memory import Done, Memory
 from pipeline.ingest.opening import Notify, OpenSources, no_notice
 from pipeline.ingest.scanning import Scan, scan
@@ -61,6 +61,7 @@ def ingest(
     held = {kernel.name: kernel for kernel in workspace.kernels()}
     builds = Memory(workspace, "kernels")
     recipes, gone = _select(targets, held, builds.done, kernels, everything=not names)
+    _refuse_another_projects(project, workspace, [held[name] for name in gone])
     whole = targets.sources if names or kernels else default_sources(project)
     held_sources = {file.source for kernel in held.values() for file in kernel.files}
     with OpenSources(project, held=held_sources, notify=notify) as sources:
@@ -106,6 +107,26 @@ def _select(
         return recipes, [name for name in chosen if name not in project.recipe_files]
     named = set(targets.sources)
     return [name for name in recipes if named and named & sources_of(project, name)], []
+
+
+def _refuse_another_projects(
+    project: Project, workspace: Workspace, gone: Sequence[Kernel]
+) -> None:
+    """A forgotten --config must not retire a user's kernels for the shipped ones."""
+    if len(project.folders) > 1 or not gone:
+        return
+    from pipeline.contracts.registry import load_contracts  # Other runs are spared NumPy.
+
+    contracts, sources = (
+        load_contracts(project.contract_folders),
+        {*project.sources, SHIPPED_SOURCE},
+    )
+    for kernel in gone:
+        if kernel.contract not in contracts or any(f.source not in sources for f in kernel.files):
+            raise InputError(
+                f"{workspace.root} belongs to another project, which has the kernel "
+                f"'{kernel.name}'. Give that project with --config, or give --work a new folder."
+            )
 
 
 def _scan_all(

@@ -145,6 +145,13 @@ def test_kernel_option_reads_only_that_kernel_s_files(home):
     assert "src/unused.cu" not in [file.path for file in result.files]
 
 
+def test_a_forgotten_config_retires_nothing(home):
+    kernels = home.ingest().kernels
+    with pytest.raises(InputError, match="belongs to another project"):
+        ingest(load_project(), home.workspace(), kernels=["own"])
+    assert tuple(home.workspace().kernels()) == kernels
+
+
 def test_a_broken_or_removed_recipe_retires_only_its_kernel(home):
     home.ingest()
     write(home.root / "project", {"kernels/cut.toml": "entry = ["})
