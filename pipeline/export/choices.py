@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pipeline.config.project import select_kernels
 from pipeline.corpus.prompts import compile_template
@@ -17,7 +17,7 @@ from pipeline.records.ids import sha256
 from pipeline.records.kernel import Kernel
 from pipeline.records.manifest import Balance, Filters, Style
 from pipeline.records.reading import read_text
-from pipeline.records.verdict import Fault
+from pipeline.records.verdict import BackendName, Fault
 
 MAX_TOKENIZER_BYTES = 256 << 20
 
@@ -37,6 +37,13 @@ def checked_filters(filters: Filters, kernels: Sequence[Kernel], allow: Iterable
         upstreams=_known("upstream", filters.upstreams, upstreams),
         licenses=_known("licence", filters.licenses, licenses),
     )
+
+
+def checked_backend(backend: BackendName | Literal["auto"] | None) -> BackendName | None:
+    """None leaves the choice to the verdicts."""
+    if backend not in (None, "auto", "gpu", "cpu"):
+        raise InputError(f"The back end must be auto, gpu or cpu, not '{backend}'.")
+    return None if backend == "auto" else backend
 
 
 def check_style(style: Style) -> None:

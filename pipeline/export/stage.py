@@ -2,11 +2,18 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Literal
 
 from pipeline.config.program import program_id
 from pipeline.config.project import Project
 from pipeline.corpus.reader import Corpus
-from pipeline.export.choices import check_limits, check_style, checked_filters, load_tokenizer
+from pipeline.export.choices import (
+    check_limits,
+    check_style,
+    checked_backend,
+    checked_filters,
+    load_tokenizer,
+)
 from pipeline.export.contents import write_dataset
 from pipeline.export.destination import Destination
 from pipeline.export.losses import refuse_to_shrink, still_withdrawn
@@ -42,7 +49,7 @@ def export(
     workspace: Workspace,
     *,
     out: Path | None = None,
-    backend: BackendName | None = None,
+    backend: BackendName | Literal["auto"] | None = None,
     filters: Filters = _DEFAULTS.filters,
     style: Style = _DEFAULTS.style,
     balance: Balance | None = _DEFAULTS.balance,
@@ -51,6 +58,7 @@ def export(
     progress: Progress = no_progress,
 ) -> Exported:
     """Write the admitted pairs to `out`, by default the workspace's `dataset` folder."""
+    wanted = checked_backend(backend)
     check_style(style)
     check_limits(balance, max_tokens)
     count_tokens, tokenizer_hash = load_tokenizer(tokenizer)
@@ -58,7 +66,7 @@ def export(
     destination = Destination(folder.resolve())
     with destination.locked():
         records = fingerprint(workspace)  # before any record is read
-        corpus = Corpus.open(project, workspace, backend)
+        corpus = Corpus.open(project, workspace, wanted)
         filters = checked_filters(filters, corpus.kernels, project.policy.allow)
         options = ExportOptions(filters, style, balance, max_tokens, tokenizer_hash)
         inputs = content_id(records, asdict(options), _settings(corpus), program_id())

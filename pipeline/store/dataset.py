@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -91,16 +91,17 @@ class Dataset:
             if CONFIGS.get(table.config) is record and split in (None, table.split):
                 yield from self.read(table.path, record)
 
-    def pairs_by_kernel(self) -> Counter[str]:
-        """How many each has, without the cost of building rows."""
-        counts: Counter[str] = Counter()
+    def pair_ids(self) -> dict[str, set[str]]:
+        """By kernel, without the cost of building rows."""
+        ids = defaultdict(set)
         for path in (self.path(t.path) for t in self.manifest.tables if t.config == "pairs"):
             try:
                 with pq.ParquetFile(path) as file:
-                    counts.update(file.read(["kernel"], use_threads=False)["kernel"].to_pylist())
-            except (pa.ArrowException, OSError, KeyError) as error:
+                    for row in file.read(["kernel", "id"], use_threads=False).to_pylist():
+                        ids[row["kernel"]].add(row["id"])
+            except (pa.ArrowException, OSError, ValueError, KeyError) as error:
                 raise InputError(f"{path} is damaged: {error}") from error
-        return counts
+        return dict(ids)
 
     def rejections(self) -> Iterator[Rejection]:
         return self.read(REJECTIONS, Rejection)

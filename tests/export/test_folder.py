@@ -91,8 +91,14 @@ def test_only_a_change_makes_it_write_again(world):
     assert changed.written and (again.written, again.notes) == (False, changed.notes)
     with (world.config.parent / "contracts/tests.py").open("a") as file:
         file.write("# changed\n")
-    with pytest.raises(CurateError, match="run `curate evaluate`"):
+    with pytest.raises(CurateError, match="Run `curate evaluate`"):
         run(world)
+
+
+def test_the_api_takes_the_commands_back_ends(world):
+    assert run(world, backend="auto").manifest.backend == "gpu"
+    with pytest.raises(InputError, match="auto, gpu or cpu"):
+        run(world, backend="cuda")
 
 
 def test_a_damaged_export_is_written_again(world):

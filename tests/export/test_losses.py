@@ -1,5 +1,6 @@
 """An export must not replace a good dataset with what is left after its verdicts went stale."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -7,10 +8,11 @@ import pytest
 from pipeline.export.contents import NoPairsError
 from pipeline.export.losses import StaleVerdictsError
 from pipeline.export.stage import export
+from pipeline.records.kernel import make_fixture
 from pipeline.records.manifest import Filters
 from pipeline.records.provenance import Withdrawal
 from pipeline.store.dataset import Dataset
-from tests.synthetic import World, build_world, standard_fixtures
+from tests.synthetic import World, build_world, edit, standard_fixtures
 
 
 @pytest.fixture
@@ -73,6 +75,26 @@ def test_fixtures_that_now_survive_are_no_loss(world):
     kernel = world.kernel("alpha")
     world.judge(kernel, [], survivors=standard_fixtures(kernel))
     assert run(world) == 28
+
+
+def test_new_fixtures_need_their_verdicts_before_they_replace_the_old(tmp_path):
+    world = build_world(tmp_path)
+    run(world)
+    kernel = world.kernel("alpha")
+    others = [make_fixture(kernel, [edit(kernel, "v * ", "v + ", nth=n)]) for n in range(6)]
+    world.workspace.set_fixtures(kernel, others)
+    with pytest.raises(StaleVerdictsError, match=r"alpha .* other fixtures"):
+        run(world)
+    world.judge(kernel, others)
+    assert run(world) == 34
+
+
+def test_deleted_verdicts_keep_the_dataset(tmp_path):
+    world = build_world(tmp_path)
+    run(world)
+    shutil.rmtree(world.workspace.root / "verdicts/alpha")
+    with pytest.raises(StaleVerdictsError, match=r"alpha .* verdicts are missing"):
+        run(world)
 
 
 def test_a_moved_pin_keeps_the_dataset(world):

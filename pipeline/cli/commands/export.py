@@ -88,7 +88,7 @@ def command(
         workspace,
         json=json,
         out=out,
-        backend=None if backend == "auto" else backend,
+        backend=backend,
         filters=Filters(*filters),
         style=Style(answer, feedback, reasons, read_text(template) if template else None),
         balance=Balance(per_kernel, per_line) if balance else None,
