@@ -81,7 +81,10 @@ def _lasting(dataset: str | None = None, **settings: Any) -> Reward:
 def _text_of(completion: Completion) -> str:
     if isinstance(completion, str):
         return completion
-    return str(completion[-1].get("content") or "") if completion else ""
+    content = (completion[-1].get("content") if completion else None) or ""
+    if isinstance(content, list):  # typed parts, as the chat formats of multimodal models have
+        return "".join(part.get("text") or "" for part in content)
+    return str(content)
 
 
 def question_of(extra: ExtraInfo) -> Question:

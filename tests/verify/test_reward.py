@@ -61,6 +61,12 @@ def test_trl_gives_messages_and_other_columns(reward, rows):
     assert reward.__name__ == "kernel_repair"
 
 
+def test_a_message_in_typed_parts_counts_as_its_text(reward, rows):
+    parts = [[{"type": "text", "text": text}] for text in texts(rows[0])]
+    messages = [[{"role": "assistant", "content": each}] for each in parts]
+    assert score(reward, rows[0], *messages) == [0, 1]
+
+
 def test_verl_gives_keywords(folder, rows, monkeypatch):
     monkeypatch.setenv("CURATE_DATASET", str(folder / "data/dataset"))
     row = rows[0]
