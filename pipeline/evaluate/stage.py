@@ -20,7 +20,7 @@ from pipeline.records.kernel import Kernel
 from pipeline.records.verdict import Environment
 from pipeline.store.workspace import Workspace
 
-BATCH_SIZE = 48
+BATCH_SIZE = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +89,11 @@ def evaluate(
 def _choose(
     workspace: Workspace, patterns: Sequence[str], sample: int | None, shard: str | None
 ) -> tuple[list[Kernel], dict[str, int]]:
-    """The kernels, longest first so that none runs alone at the end, and their fixture counts."""
+    """The kernels and their fixture counts.
+
+    The longest come early, so that none runs alone at the end. They take turns with the shortest,
+    which by themselves would compile faster than a GPU can try them.
+    """
     known = {kernel.name: kernel for kernel in workspace.kernels()}
     if not known:
         raise InputError(f"{workspace.root} holds no kernel. Run `curate ingest` first.")
@@ -102,7 +106,8 @@ def _choose(
     names = counts if shard is None else shard_of(counts, shard)
     sizes = {n: counts[n] if sample is None else min(counts[n], sample) for n in sorted(names)}
     order = sorted(sizes, key=lambda name: -sizes[name] * len(known[name].submission.source))
-    return [known[name] for name in order], sizes
+    turns = dict.fromkeys(name for pair in zip(order, order[::-1], strict=True) for name in pair)
+    return [known[name] for name in turns], sizes
 
 
 def _open_judge(

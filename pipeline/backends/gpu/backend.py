@@ -11,7 +11,7 @@ from cuda.bindings import driver
 
 from pipeline.backends.gpu import library, tables, waves
 from pipeline.backends.gpu.building import Build
-from pipeline.backends.gpu.modules import Function, Module, synchronize
+from pipeline.backends.gpu.modules import Function, Module, sleep_while_waiting, synchronize
 from pipeline.backends.gpu.residence import Resident, Upload
 from pipeline.backends.gpu.waves import Placed, Shadow, Slot, Wave
 from pipeline.backends.interface import Event, Hazard, Outcome, Run
@@ -34,6 +34,7 @@ class GpuBackend:
     overlaps_runs = True
 
     def __init__(self, device: int, memory_cap: int | None = None) -> None:
+        sleep_while_waiting(device)
         gpu = cupy.cuda.Device(device)
         gpu.use()
         free = gpu.mem_info[0] * 9 // 10

@@ -18,6 +18,13 @@ def checked(result: tuple[Any, ...]) -> Any:
     return result[-1]
 
 
+def sleep_while_waiting(device: int) -> None:
+    """By default the driver spins, on a core that could compile."""
+    checked(driver.cuInit(0))
+    flag = driver.CUctx_flags.CU_CTX_SCHED_BLOCKING_SYNC
+    checked(driver.cuDevicePrimaryCtxSetFlags(checked(driver.cuDeviceGet(device)), flag))
+
+
 def synchronize() -> None:
     checked(driver.cuCtxSynchronize())
 
