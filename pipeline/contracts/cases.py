@@ -15,7 +15,7 @@ import numpy as np
 from pipeline.contracts.contract import Contract
 from pipeline.contracts.expressions import Values, evaluate
 from pipeline.contracts.geometry import Geometry
-from pipeline.contracts.parameters import Derived, Size
+from pipeline.contracts.parameters import Derived, Size, allows
 from pipeline.contracts.values import PATTERNS
 from pipeline.records.errors import InputError
 from pipeline.records.ids import seed_from
@@ -58,12 +58,13 @@ class Case:
     """Of the largest buffer."""
     period: int | None = None
     """The batch repeats after this many rows."""
+    probe: str = ""
 
 
 def cases_of(contract: Contract, seed: int) -> list[Case]:
-    """Smallest first."""
+    """Smallest first, and then the probes, so that a new one moves no other case."""
     planner = _Planner(contract, np.random.default_rng(seed_from(contract.abi)))
-    shapes = [*planner.edges(), *planner.all_large(), *planner.pinned()]
+    shapes = [*planner.edges(), *planner.all_large(), *map(planner.pinned, contract.cases)]
     while sum(map(planner.is_quick, shapes)) < LEAST_QUICK_CASES and len(shapes) < 200:
         shapes.append(planner.random())
     seeded = replace(planner, rng=np.random.default_rng(seed_from(contract.abi, seed)))
@@ -75,7 +76,14 @@ def cases_of(contract: Contract, seed: int) -> list[Case]:
     if contract.wide:
         cases.append(planner.case(planner.huge(), "normal"))
     unique = {case.name: case for case in cases}
-    return sorted(unique.values(), key=lambda case: (case.tier, case.elements, case.name))
+    ordered = sorted(unique.values(), key=lambda case: (case.tier, case.elements, case.name))
+    return ordered + [_probe_case(contract, name) for name in contract.probes]
+
+
+def _probe_case(contract: Contract, name: str) -> Case:
+    planner = _Planner(contract, np.random.default_rng(seed_from(contract.abi, name)))
+    values = planner.pinned(contract.probes[name].parameters)
+    return replace(planner.case(values, name), pattern="normal", probe=name)
 
 
 @dataclass(frozen=True)
@@ -180,13 +188,13 @@ class _Planner:
             if found := next((each for each in tries if each and self.is_affordable(each)), None):
                 yield found
 
-    def pinned(self) -> Iterator[Values]:
-        for fixed in self.contract.cases:
-            tries = (self.values(dict.fromkeys(self.sizes, 3), fixed) for _ in range(20))
-            values = next(filter(None, tries), None)
-            if values is None or not set(fixed) <= set(values):
-                raise InputError(f"The case {dict(fixed)} is outside the contract's domain.")
-            yield values
+    def pinned(self, fixed: Values) -> Values:
+        kinds = self.contract.parameters
+        tries = (self.values(dict.fromkeys(self.sizes, 3), fixed) for _ in range(20))
+        for values in filter(None, tries):
+            if all(name in kinds and allows(kinds[name], fixed[name], values) for name in fixed):
+                return values
+        raise InputError(f"The case {dict(fixed)} is outside the domain of {self.contract.abi}.")
 
     def random(self) -> Values:
         for _ in range(50):

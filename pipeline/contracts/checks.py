@@ -36,6 +36,10 @@ def mistakes(contract: "Contract") -> Iterator[str]:
             yield f"the parameter '{name}' must be a Size, Pitch, Real, Choice or Derived"
     yield from _argument_mistakes(contract)
     yield from _launch_mistakes(contract)
+    inputs = [each.name for each in contract.tensors if each.values]
+    for probe in contract.probes.values():
+        for name in probe.inputs.keys() - inputs:
+            yield f"the probe '{probe.name}' sets no input '{name}'.{_hint(name, inputs)}"
     known = [*contract.parameters, *(each.name for each in contract.tensors)]
     for name in inspect.signature(contract.formula).parameters:
         if name not in known:

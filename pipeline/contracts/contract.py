@@ -10,6 +10,7 @@ from pipeline.contracts.expressions import Expression
 from pipeline.contracts.geometry import MAX_SHARED_BYTES, MAX_THREADS, LaunchRule
 from pipeline.contracts.packing import size_of
 from pipeline.contracts.parameters import Parameter
+from pipeline.contracts.probes import Probe
 from pipeline.contracts.wording import public_text
 from pipeline.records.submission import Launch
 
@@ -36,6 +37,8 @@ class Contract:
     """Buffers may pass 2^32 elements. It needs `batch`."""
     cases: Sequence[Mapping[str, int | float]] = ()
     """Parameters that must be tried, beyond those that follow from the declaration."""
+    probes: Mapping[str, Probe] = field(default_factory=dict)
+    """By name. The registry sets it."""
     digest: str = field(default="", compare=False)
     """Of the files that declare it. The registry sets it."""
 

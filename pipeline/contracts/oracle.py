@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -47,7 +47,8 @@ def _make_problem(contract: Contract, case: Case, seed: int) -> Problem:
     if contract.batch and case.period:
         values[contract.batch] = case.period
     present = [tensor for tensor in contract.tensors if evaluate(tensor.when, case.values)]
-    inputs = _draw_inputs(present, values, case.pattern, rng)
+    changes = contract.probes[case.probe].inputs if case.probe else {}
+    inputs = _draw_inputs(present, values, case.pattern, rng, changes)
     results = _run_formula(contract, present, values, inputs)
     buffers = tuple(
         _buffer(tensor, case.values, values, inputs.get(tensor.name), results, rng)
@@ -59,7 +60,11 @@ def _make_problem(contract: Contract, case: Case, seed: int) -> Problem:
 
 
 def _draw_inputs(
-    tensors: list[Tensor], values: Values, pattern: str, rng: np.random.Generator
+    tensors: list[Tensor],
+    values: Values,
+    pattern: str,
+    rng: np.random.Generator,
+    changes: Mapping[str, Callable[[Draw, Array], Any]],
 ) -> dict[str, Array]:
     """The largest floating-point input takes the case's pattern; the others often do."""
     inputs: dict[str, Array] = {}
@@ -69,7 +74,10 @@ def _draw_inputs(
         if tensor.values is not None:
             own = pattern if tensor is leading or rng.random() < 0.5 else "normal"
             request = Draw(rng, tensor.dimensions(values), tensor.dtype, own, {**values, **inputs})
-            inputs[tensor.name] = tensor.dtype.round(tensor.values.draw(request))
+            drawn = tensor.values.draw(request)
+            if change := changes.get(tensor.name):
+                drawn = np.broadcast_to(change(request, np.array(drawn)), request.shape)
+            inputs[tensor.name] = tensor.dtype.round(drawn)
     return inputs
 
 

@@ -88,3 +88,17 @@ class Derived:
 
 
 Parameter = Size | Pitch | Real | Choice | Derived
+
+
+def allows(parameter: Parameter, value: float, values: Values) -> bool:
+    match parameter:
+        case Size(low, high, multiple):
+            inside = evaluate(low, values) <= value <= evaluate(high, values)
+            return bool(inside and value % evaluate(multiple, values) == 0)
+        case Pitch(least, multiple):
+            return bool(value >= evaluate(least, values) and value % multiple == 0)
+        case Real(low, high):
+            return low <= value <= high
+        case Choice():
+            return value in parameter.options
+    return bool(value == evaluate(parameter.expression, values))

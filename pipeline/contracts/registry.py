@@ -1,21 +1,25 @@
 """Loads contracts from the package's and the user's folders, and from nowhere else.
 
 A file gives its contracts as the list `CONTRACTS`. Files whose names start with `_` hold shared
-parts, which the others in the same folder import as `from ._name import ...`.
+parts, which the others in the same folder import as `from ._name import ...`. A file named
+`NAME.probes.py` adds cases to contracts, and is no part of their digests.
 """
 
 import ast
 import sys
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
 from pipeline.contracts.contract import Contract
+from pipeline.contracts.probes import Probe
 from pipeline.records.errors import InputError, suggestion
 from pipeline.records.ids import content_id
 from pipeline.records.reading import read_text
+
+_PROBES = "*.probes.py"
 
 
 class Contracts(Mapping[str, Contract]):
@@ -51,19 +55,40 @@ def load_contracts(folders: Iterable[Path]) -> Contracts:
     problems = []
     for folder in folders:
         modules: dict[Path, tuple[ModuleType, str]] = {}
-        for path in sorted(folder.rglob("[!_.]*.py")):
+        paths = sorted(folder.rglob("[!_.]*.py"))
+        for path in (each for each in paths if not each.match(_PROBES)):
             try:
                 contracts = _contracts_of(*_load(path, modules))
             except Exception as error:
-                frames = traceback.extract_tb(error.__traceback__)
-                lines = [each.lineno for each in frames if each.filename == str(path)]
-                problems.append(f"{path}{f':{lines[-1]}' if lines else ''}: {error}")
+                problems.append(_located(error, path))
                 continue
             for contract in contracts:
                 if contract.abi in homes:
                     raise InputError(f"{path} and {homes[contract.abi]} both have {contract.abi}.")
                 found[contract.abi], homes[contract.abi] = contract, path
+        for path in (each for each in paths if each.match(_PROBES)):
+            try:
+                found |= _probed(Contracts(found, problems), _load(path, modules)[0].PROBES)
+            except Exception as error:
+                raise InputError(_located(error, path)) from error
     return Contracts(found, problems)
+
+
+def _located(error: Exception, path: Path) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [each.lineno for each in frames if each.filename == str(path)]
+    return f"{path}{f':{lines[-1]}' if lines else ''}: {error}"
+
+
+def _probed(
+    contracts: Contracts, probes: Mapping[str, Sequence[Probe]]
+) -> Iterator[tuple[str, Contract]]:
+    for abi, added in probes.items():
+        known = contracts[abi].probes
+        named = {**known, **{each.name: each for each in added}}
+        if len(named) < len(known) + len(added):
+            raise InputError(f"two probes of {abi} have one name")
+        yield abi, replace(contracts[abi], probes=named)
 
 
 def _contracts_of(module: ModuleType, digest: str) -> list[Contract]:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pipeline.backends.gpu.backend import GpuBackend
 
 TIMED_CASES = 4
-"""The largest ones below the huge case."""
+"""The largest ones below the huge case, probes aside."""
 SAMPLES = (3, 12, 48)
 """More are taken only while the ratio looks too high, as it may beside another process."""
 
@@ -54,7 +54,8 @@ def slowdown(
 ) -> float:
     """The first binary's time over the second's. Each is the least of its samples, since other
     work on the GPU only ever adds time."""
-    problems = sorted(_problems(path, skipped), key=lambda each: each.case.elements)[-TIMED_CASES:]
+    usual = (each for each in _problems(path, skipped) if not each.case.probe)
+    problems = sorted(usual, key=lambda each: each.case.elements)[-TIMED_CASES:]
     best = [float("inf")] * 2
     for samples in SAMPLES:
         for side, each in enumerate(binaries):

@@ -6,31 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.config.project import load_project
-from pipeline.contracts import BF16, E4M3, F16, F32, Choice, Draw, Pitch, Real, Reals, Size
+from pipeline.contracts import BF16, E4M3, F16, F32, Draw, Reals
 from pipeline.contracts.cases import EDGES, Tier, cases_of
 from pipeline.contracts.expressions import evaluate
 from pipeline.contracts.oracle import make_problem
+from pipeline.contracts.parameters import allows
 from pipeline.contracts.registry import load_contracts
 from pipeline.contracts.values import PATTERNS
 from tests.rmsnorm import ABI
 
 CONTRACTS = load_contracts(load_project().contract_folders)
-
-
-def is_inside(parameter, value, values):
-    def at(expression):
-        return evaluate(expression, values)
-
-    match parameter:
-        case Size(low, high, multiple):
-            return at(low) <= value <= at(high) and value % at(multiple) == 0
-        case Pitch(least, multiple):
-            return value >= at(least) and value % multiple == 0
-        case Real(low, high):
-            return low <= value <= high
-        case Choice():
-            return value in parameter.options
-    return value == at(parameter.expression)
 
 
 def test_every_shipped_contract_loads():
@@ -42,7 +27,7 @@ def test_cases_stay_inside_the_domain(abi):
     contract = CONTRACTS[abi]
     for case in cases_of(contract, seed=3):
         values = case.values
-        assert all(is_inside(p, values[n], values) for n, p in contract.parameters.items()), case
+        assert all(allows(p, values[n], values) for n, p in contract.parameters.items()), case
         assert all(evaluate(each, values) for each in contract.requires), case
         assert contract.wide or case.elements < 2**30, case
 
