@@ -1,0 +1,15 @@
+from pipeline.contracts import Probe
+
+
+def largest_last(request, usual):
+    """Whole numbers from -100 to 100, and 500 as the last element."""
+    lse = request.rng.integers(-100, 101, request.shape)
+    lse[-1] = 500
+    return lse
+
+
+PROBES = {
+    "llmq-lse-stats/1": [
+        Probe("largest-last", {"count": 131_303, "first_step": 1}, {"lse": largest_last})
+    ]
+}
