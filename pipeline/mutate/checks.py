@@ -4,7 +4,16 @@ import re
 
 from pipeline.mutate import idioms
 from pipeline.mutate.idioms import is_float, is_integer, levels
-from pipeline.mutate.roles import Role, class_of, is_leader_test, limit_of, role, tests_alignment
+from pipeline.mutate.roles import (
+    Role,
+    class_of,
+    gates_collective,
+    is_contest,
+    is_leader_test,
+    limit_of,
+    role,
+    tests_alignment,
+)
 from pipeline.records.changes import BugClass
 from pipeline.syntax.inference import COMPARISONS
 from pipeline.syntax.nodes import STATEMENTS, Node
@@ -36,10 +45,15 @@ def _comparison_class(test: Node) -> BugClass | None:
         return BugClass.SINGULAR_VALUE
     if tests_alignment(test):
         return BugClass.ALIGNMENT
-    if is_leader_test(test):
+    in_tree = any(map(idioms.is_tree_loop, test.ancestors()))
+    if gates_collective(test):
+        return BugClass.REDUCTION_LOGIC if is_leader_test(test) else None
+    if is_leader_test(test) or in_tree or is_contest(test):
         return class_of(test)
     if limit := limit_of(test):
-        return _limit_class(*limit)
+        otherwise = test.statement.get("else")
+        partitions = test.slot == "condition" and otherwise and otherwise.kind == "if"
+        return BugClass.INDEX_LOGIC if partitions else _limit_class(*limit)
     picks = is_integer(left) and role(test) is Role.CONDITION and levels(test)
     return class_of(test) if picks else None
 
@@ -48,7 +62,7 @@ def _limit_class(position: Node, end: Node) -> BugClass:
     """Only a position that is worked out, and not one that is data, can run past an end."""
     field = position.kind == "member" and not idioms.is_built_in(position)
     rival = idioms.root_symbol(end) if end.kind == "member" else None
-    if (field and position.op == end.op) or (rival and any(map(idioms.is_written, rival.uses))):
+    if rival and any(map(idioms.is_written, rival.uses)):
         return BugClass.PRECISION
     sources = position.symbol.sources if position.symbol else []
     counted = field and not end.op.startswith(position.op)

@@ -9,9 +9,9 @@ from pipeline.records.changes import BugClass
 from pipeline.records.ids import seed_from
 from pipeline.records.kernel import Fixture, Kernel, make_fixture
 
-MOST_COMBINED = 52
-SINGLES_PER_COMBINED = 3
-SHARE_OF_TRIPLES = 0.25
+MOST_COMBINED = 60
+SINGLES_PER_COMBINED = 2
+SHARE_OF_TRIPLES = 0.1
 _TRIES_EACH = 20
 
 
@@ -25,9 +25,10 @@ def seeded_combinations(
 ) -> list[Fixture]:
     """Faults of different classes on lines apart, drawn from those most likely to fail alone.
 
-    `odds` is that likelihood by fixture id. A compile error would hide its partners.
+    `odds` is that likelihood by fixture id, for those that may be parts.
     """
-    pool = [each for each in singles if BugClass.COMPILE_ERROR not in each.change_map.bug_classes]
+    pool = [each for each in singles if odds.get(each.id)]
+    pool = [each for each in pool if BugClass.COMPILE_ERROR not in each.change_map.bug_classes]
     wanted = min(MOST_COMBINED, len(pool) // SINGLES_PER_COMBINED)
     weights = list(accumulate(odds[each.id] ** 6 for each in pool))
     source = kernel.submission.source.encode()

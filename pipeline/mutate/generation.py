@@ -22,10 +22,12 @@ from pipeline.records.kernel import Fixture, Kernel, make_fixture
 from pipeline.records.submission import Launch
 from pipeline.syntax.program import analyse
 
-MOST_SINGLES = 600
+MOST_SINGLES = 800
+MOST_COMPILE_ERRORS = 9
 MOST_PLACES = 8
 AUTHORED_ODDS = 0.97
 DUPLICATE = "the same change as another"
+UNCLEAR = "it has no sure class or tidy edit"
 OVER_CAP = "over the cap"
 FORBIDDEN_LAUNCH = "the contract forbids its launch"
 RARE_CLASSES = frozenset(
@@ -60,7 +62,7 @@ def generate(
     """
     written = authored_fixtures(kernel, authored)
     singles = {each.id: each for each in written if not each.parts}
-    odds = dict.fromkeys(singles, AUTHORED_ODDS)
+    odds = {key: AUTHORED_ODDS for key, each in singles.items() if len(each.change_map.edits) == 1}
     found, dropped = candidates(kernel)
     valid = [each for each in found if _can_launch(kernel, each, allows)]
     chosen = balanced(kernel, valid)
@@ -71,7 +73,8 @@ def generate(
         if fixture.id in singles or fixture.submission == kernel.submission.id:
             dropped[DUPLICATE] += 1
         else:
-            singles[fixture.id], odds[fixture.id] = fixture, candidate.operator.odds
+            singles[fixture.id] = fixture
+            odds[fixture.id] = candidate.operator.odds * (candidate.proposal.places == 1)
     fixtures = {each.id: each for each in (*written, *singles.values())}
     for fixture in seeded_combinations(kernel, list(singles.values()), odds):
         fixtures.setdefault(fixture.id, fixture)
@@ -97,20 +100,23 @@ def candidates(
             each for each in narrow if text[each.start : each.end] != each.text.encode()
         )
         if not splices or _overlap(splices):
-            dropped[ODD_LOOK] += 1
+            dropped[UNCLEAR] += 1
         elif candidate.proposal.field == "source" and (tell := tells.find(splices)):
             dropped[tell] += 1
         else:
             tidy.append(Candidate(candidate.operator, replace(candidate.proposal, splices=splices)))
     leftovers, parallels = Leftovers(program), Parallels(program)
     distinct: dict[tuple[object, ...], Candidate] = {}
-    for candidate in _at_every_place(tidy, parallels):
+    fitting = Counter((each.operator, each.proposal.reason) for each in proposed)
+    for candidate in _at_every_place(tidy, fitting, parallels):
         proposal = candidate.proposal
         effect = _effect(kernel, program.source, proposal)
         if effect in distinct:
             dropped[DUPLICATE] += 1
         elif _needs_twins(proposal) and parallels.spared(proposal):
             dropped[ODD_ONE_OUT] += 1
+        elif proposal.places > 1 and tells.is_odd(proposal.splices):
+            dropped[ODD_LOOK] += 1
         elif swept := _swept(proposal, leftovers, tells):
             distinct[effect] = Candidate(candidate.operator, swept)
         else:
@@ -121,6 +127,8 @@ def candidates(
 def _swept(proposal: Proposal, leftovers: Leftovers, tells: Tells) -> Proposal | None:
     """Whoever forgot a term never declared it. A variable that is left over otherwise is a tell."""
     judged = proposal.field == "source" and proposal.bug_class not in _MAY_LEAVE_UNUSED
+    if judged and leftovers.strands_helper(proposal.splices):
+        return None
     unused = leftovers.after(proposal.splices) if judged else []
     if not unused:
         return proposal
@@ -136,10 +144,12 @@ def _swept(proposal: Proposal, leftovers: Leftovers, tells: Tells) -> Proposal |
     )
 
 
-def _at_every_place(found: Sequence[Candidate], parallels: Parallels) -> Iterator[Candidate]:
-    """Proposals with the same reason are one misconception.
+def _at_every_place(
+    found: Sequence[Candidate], fitting: Counter[tuple[Operator, str]], parallels: Parallels
+) -> Iterator[Candidate]:
+    """Proposals with the same reason are one mistake, made in an expression and its twins.
 
-    It shows in an expression together with its twins, and may show at all its other places too.
+    A misconception is also made at all the places that it fits, if each of them can be edited.
     """
     groups: dict[tuple[Operator, str, str], list[Proposal]] = defaultdict(list)
     for each in found:
@@ -149,13 +159,15 @@ def _at_every_place(found: Sequence[Candidate], parallels: Parallels) -> Iterato
         groups[each.operator, proposal.bug_class, fault].append(proposal)
     for (operator, *_), group in groups.items():
         choices = [_with_twins(each, group, parallels) for each in group]
-        if operator.consistent and 1 < len(group) <= MOST_PLACES:
+        fits = sum(fitting[operator, reason] for reason in {each.reason for each in group})
+        if operator.consistent and not group[0].is_slip and 1 < len(group) == fits <= MOST_PLACES:
             choices.append(group)
         for chosen in choices:
             splices = tuple(sorted(splice for each in chosen for splice in each.splices))
             places = f" The same mistake is made in {len(chosen)} places." * (len(chosen) > 1)
             if not _overlap(splices):
-                joined = replace(chosen[0], splices=splices, reason=chosen[0].reason + places)
+                reason = chosen[0].reason + places
+                joined = replace(chosen[0], splices=splices, reason=reason, places=len(chosen))
                 yield Candidate(operator, joined)
 
 
@@ -192,7 +204,10 @@ def balanced(kernel: Kernel, found: Sequence[Candidate]) -> list[Candidate]:
         for operator, queue in queues.items()
         for turn, (_, shuffle, at) in enumerate(sorted(queue)[: operator.most], start=1)
     ]
-    return [found[at] for at in sorted(at for *_, at in sorted(turns)[:MOST_SINGLES])]
+    ranked = [at for *_, at in sorted(turns)]
+    errors = [at for at in ranked if found[at].proposal.bug_class is BugClass.COMPILE_ERROR]
+    spare = set(errors[MOST_COMPILE_ERRORS:])
+    return [found[at] for at in sorted([at for at in ranked if at not in spare][:MOST_SINGLES])]
 
 
 def _shuffle(candidate: Candidate) -> int:

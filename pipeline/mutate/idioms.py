@@ -34,6 +34,7 @@ _INFINITY = re.compile(
 )
 _EPSILON = re.compile(r"(?i:\w*(eps|epsilon|tiny)(_\w+)?|FLT_MIN|\w*min_?scal\w*)")
 _CEILING = re.compile(r"(?i)\w*(ceil_?div|div_?up|div_?ceil|cdiv|divide_ceil)")
+_FOLD = re.compile(r"(max|min)f?$")
 _DEREFERENCE = ("unary", "*")
 _TINY = 1e-3
 
@@ -100,7 +101,8 @@ def is_destination(pointer: Node, depth: int = 3) -> bool:
     if is_written(pointer):
         return holder.kind != "assign"
     pointers = [each for each in holder.all("argument") if each.type.category == "pointer"]
-    if is_store_call(holder) or ("load" in holder.op and len(pointers) > 1):
+    moves = is_store_call(holder) or ("load" in holder.op and len(pointers) > 1)
+    if moves and not holder.target:
         return len(pointers) < 2 or pointers[0] is pointer
     symbol = receiver_of(pointer) if pointer.type.category != "float" else None
     return bool(depth and symbol and any(is_destination(use, depth - 1) for use in symbol.uses))
@@ -306,10 +308,13 @@ def self_update(node: Node) -> Node | None:
     return next((each for each in node["right"].walk() if each.text == node["left"].text), None)
 
 
+@remembered
 def is_running_extreme(node: Node) -> bool:
-    """It assigns a maximum or minimum that builds up over a loop's passes."""
+    """It assigns a maximum, a minimum or a helper's fold that builds up over a loop's passes."""
     running = self_update(node)
-    if running is None or not any(EXTREMES.fullmatch(each.op) for each in running.ancestors()):
+    calls = (each for each in running.ancestors() if each.kind == "call") if running else ()
+    folds = any(_FOLD.search(e.op) or (e.target and len(e.kids) > 1) for e in calls)
+    if running is None or not folds:
         return False
     loop, symbol = enclosing_loop(node), root_symbol(running)
     counted = any(counted_loop(each) is loop for each in symbols_in(running))

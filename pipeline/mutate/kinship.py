@@ -15,7 +15,7 @@ _THREAD_COUNT = re.compile(r"(?i)blockDim\.x|k?block_?size|\w*(threads|warps|war
 _MASK = re.compile(r"(?i)\w*mask\w*")
 _ROW_COUNT = re.compile(r"(?i)nnz|T|B|M|\w*(batch|rows|tokens|heads|pages|experts|page_size)\w*")
 _COMMON_WORDS = frozenset(
-    "size idx index id ptr per dim vec val arr data local in out x y z".split()  # noqa: SIM905
+    "size idx index id ptr per dim vec val arr data local smem in out x y z".split()  # noqa: SIM905
 )
 _QUANTITIES = frozenset({"d", "denominator", "sum", "max"})
 _KINDS = frozenset({"size", "dim", "idx", "base", "stride", "count", "end"})
@@ -51,6 +51,10 @@ def kin(node: Node) -> list[Value]:
     )
 
 
+def are_thread_ids(*names: str) -> bool:
+    return all(map(_THREAD_ID.fullmatch, names))
+
+
 def are_twins(one: str, other: str) -> bool:
     """Their names differ in one word, as `q_stride_h` and `k_stride_h` or `sin` and `cos` do."""
     first, second = _words(one), _words(other)
@@ -73,13 +77,20 @@ def _are_related(node: Node, own: Value, other: Value) -> bool:
         return _related_buffers(node, own, other)
     if own.type.category != "int":
         return _related_data(own, other)
-    masks = any(_MASK.fullmatch(each.text) for each in (own, other))
+    masks = any(map(_is_mask, (own, other)))
     if masks or own.addresses != other.addresses or _upsets_loop(node, other):
         return False
     if own.symbol is None and other.symbol is None:
         counts = not own.levels and (node.up.op == "+=" or bool(idioms.levels(node.up)))
         return own.text[-1] == other.text[-1] and (counts or node.statement.slot == "init")
+    if own.symbol is None and own.levels and node.up.op in ("/", "%", ">>", "&"):
+        return False
     return _related_positions(own, other) if own.levels else _related_extents(node, own, other)
+
+
+def _is_mask(value: Value) -> bool:
+    sources = value.symbol.sources if value.symbol else []
+    return bool(_MASK.fullmatch(value.text)) or any("ballot" in each.op for each in sources)
 
 
 def _related_data(own: Value, other: Value) -> bool:
@@ -110,6 +121,8 @@ def _related_buffers(node: Node, own: Value, other: Value) -> bool:
     if _storage(own.symbol) != _storage(other.symbol) or node.statement.kind == "return":
         return False
     written = idioms.is_destination(node)
+    if _storage(own.symbol)[1] and (written or node.up.slot == "receiver"):
+        return False
     used_alike = any(idioms.is_destination(use) == written for use in other.symbol.uses)
     return used_alike and are_twins(own.text, other.text)
 
@@ -121,7 +134,7 @@ def _storage(symbol: Symbol) -> tuple[bool, bool]:
 
 def _related_positions(own: Value, other: Value) -> bool:
     """Twins, two ids of a thread, two counters, or a position and what it is worked out from."""
-    if all(_THREAD_ID.fullmatch(each.text) for each in (own, other)):
+    if are_thread_ids(own.text, other.text):
         return True
     if all(idioms.counted_loop(each.symbol) for each in (own, other)):
         short = all(len(each.text) == 1 for each in (own, other))
@@ -157,9 +170,11 @@ def _related_extents(node: Node, own: Value, other: Value) -> bool:
     if own.is_stride and other.is_stride:
         return are_twins(own.text, other.text)
     if own.is_stride:
-        return _is_row_width(other) and node.up.slot != "subscript"
+        alone = sum(idioms.is_layout_stride(e.op, e.symbol) for e in node.clause.walk()) == 1
+        return alone and _is_row_width(other) and node.up.slot != "subscript"
     if other.is_stride:
-        return _is_row_width(own) and node.up.op == "*" and idioms.levels(node.up) == {"block"}
+        whole_row = node.up.op == "*" and node.up.up.up.kind != "paren"
+        return _is_row_width(own) and whole_row and idioms.levels(node.up) == {"block"}
     counts = [bool(_THREAD_COUNT.fullmatch(each.text)) for each in (own, other)]
     if any(counts):
         threads = counts[1] and "warp" not in other.text.lower()

@@ -1,6 +1,7 @@
-"""Variables that an edit would leave unread, which marks its place."""
+"""Variables and helpers that an edit would leave unused, which marks its place."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from pipeline.mutate import idioms
@@ -9,7 +10,7 @@ from pipeline.mutate.text import Splice, spliced
 from pipeline.syntax.nodes import Node, Symbol
 from pipeline.syntax.program import Program
 
-UNUSED = "it would leave a variable unused"
+UNUSED = "it would leave a variable or helper unused"
 
 _COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _FILLS = re.compile(r"fill|\w*load\w*")
@@ -26,6 +27,20 @@ class Leftovers:
             if (symbol := variable.symbol) and symbol.origin == "local"
             if (reads := [use for use in symbol.uses if not _only_sets(use, symbol)])
         ]
+        self.calls: dict[str, list[Node]] = defaultdict(list)
+        for call in program.nodes("call"):
+            if call.target:
+                self.calls[call.op].append(call)
+
+    def strands_helper(self, splices: Sequence[Splice]) -> bool:
+        """A function that the source defines loses its last call."""
+        old = b" ".join(self.source[start:end] for start, end, _ in splices).decode()
+        gone = set(re.findall(r"\w+", old)) & self.calls.keys()
+        return any(
+            all(_touched(call, splices) for call in self.calls[name])
+            for name in gone
+            if not any(name in each.text for each in splices)
+        )
 
     def after(self, splices: Sequence[Splice]) -> list[Node]:
         """The local variables that stay declared and lose their last reader."""
@@ -38,12 +53,17 @@ class Leftovers:
         ]
 
     def removal(self, variable: Node, splices: Sequence[Splice]) -> Splice | None:
-        """Deletes the declaration of an offset, size or pointer, if that is all that is left."""
+        """Deletes the declaration of an offset, size, pointer or factor, if no more is left."""
         declaration = variable.statement
         plain = len(declaration.kids) == 1 and "\n" not in declaration.text
-        locates = (
-            variable.type.category in ("int", "pointer") and "__shared__" not in variable.flags
+        worked_out = any(each.kind == "call" for each in variable.walk())
+        factor = (
+            idioms.is_float(variable) and not worked_out and not idioms.touches_shared(variable)
         )
+        locates = variable.type.category in ("int", "pointer") or (
+            factor and "const" in variable.flags
+        )
+        locates = locates and "__shared__" not in variable.flags
         if (
             not plain
             or not locates

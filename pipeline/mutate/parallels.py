@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+from pipeline.mutate import idioms
 from pipeline.mutate.proposals import Proposal
 from pipeline.mutate.text import Splice, line_number
 from pipeline.syntax.nodes import Node
@@ -11,7 +12,7 @@ from pipeline.syntax.program import Program
 ODD_ONE_OUT = "parallel code would give it away"
 MOST_LINES_APART = 2
 _COMPONENT = re.compile(
-    r"\.[xyzw]\b|\[\d+\]| \+ \d(?=\])|(?<=[a-z_])\d+\b|low|high|other_"
+    r"\.[xyzw]\b|\[\d+\]| \+ \d(?=[])]|$)|(?<=[a-z_])\d+\b|low|high|other_"
     r"|(?<![a-zA-Z])[ab](?![a-zA-Z])|\s"
 )
 _SUBSCRIPT = re.compile(r"\[[^][]*\]")
@@ -63,8 +64,13 @@ def without_components(text: str) -> str:
 
 
 def _shape(node: Node) -> str:
-    """Its code without what tells components apart. Shifts and elements of any number are alike."""
-    text = _NUMBER.sub("", node.text) if node.op in ("<<", ">>") else node.text
+    """Its code without what tells apart components, shifts, shuffles or a division's halves."""
+    if idioms.is_shuffle(node):
+        return node.op
+    if node.op in ("/", "%") and idioms.is_integer(node):
+        return f"{node['left'].text}/{node['right'].text}"
+    shifts = node.kind == "binary" and {node.op, node["left"].bare.op} & {"<<", ">>"}
+    text = _NUMBER.sub("", node.text) if shifts else node.text
     if node.kind == "binary" and node.type.category == "float":
         text = _SUBSCRIPT.sub("", text)
     return without_components(text)

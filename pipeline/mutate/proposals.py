@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pipeline.mutate.rewriting import Operand, code, with_operator
-from pipeline.mutate.roles import class_of, role
+from pipeline.mutate.roles import class_of, noun
 from pipeline.mutate.text import Splice
 from pipeline.records.changes import BugClass, Field
 from pipeline.syntax.nodes import Node
@@ -13,7 +13,7 @@ from pipeline.syntax.nodes import Node
 
 @dataclass(frozen=True, slots=True)
 class Proposal:
-    """One fault. It has no splices if the layout around it allows no tidy edit."""
+    """One fault. It has no splices if it has no sure class, or its layout allows no tidy edit."""
 
     splices: tuple[Splice, ...]
     bug_class: BugClass
@@ -23,20 +23,26 @@ class Proposal:
     field: Field = "source"
     from_copying: bool = False
     """It repeats a part of the code beside it, so a right twin explains it."""
+    is_slip: bool = False
+    """Nobody would make it at several places, even if its operator is a consistent one."""
+    places: int = 1
 
 
 def propose(
     change: Splice | Iterable[Splice | None] | None,
-    bug_class: BugClass,
+    bug_class: BugClass | None,
     reason: str,
     rank: int = 0,
     field: Field = "source",
     *,
     from_copying: bool = False,
+    is_slip: bool = False,
 ) -> Proposal:
+    """Without a class, nothing is changed: a doubtful label is worse than none."""
     given = [change] if change is None or isinstance(change, Splice) else list(change)
-    splices = () if None in given else tuple(sorted(filter(None, given)))
-    return Proposal(splices, bug_class, reason, rank, field, from_copying)
+    splices = () if None in given or not bug_class else tuple(sorted(filter(None, given)))
+    label = bug_class or BugClass.WRONG_FORMULA
+    return Proposal(splices, label, reason, rank, field, from_copying, is_slip)
 
 
 def quoted(operand: Operand) -> str:
@@ -44,7 +50,12 @@ def quoted(operand: Operand) -> str:
     return "`{}`".format(re.sub(r"\s+", " ", code(operand).text).removesuffix(";"))
 
 
-def wrong_operator(node: Node, wrong: str, rank: int = 0) -> Proposal:
+def wrong_operator(node: Node, wrong: str) -> Proposal:
     place = f"before {quoted(node['right'])}"
-    reason = f"The {role(node)} has `{wrong}` {place}, where `{node.op}` is right."
-    return propose(with_operator(node, wrong), class_of(node), reason, rank)
+    reason = f"The {noun(node)} has `{wrong}` {place}, where `{node.op}` is right."
+    return propose(
+        with_operator(node, wrong),
+        class_of(node),
+        reason,
+        from_copying=node.op in ("/", "%") and wrong != "*",
+    )

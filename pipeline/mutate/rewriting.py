@@ -53,10 +53,6 @@ def prefixed(prefix: str, operand: Operand) -> Code:
     return Code(prefix + _fitted(code(operand), _UNARY), _UNARY)
 
 
-def ternary(test: Code, then: Node, otherwise: Node) -> Code:
-    return Code(f"{test.text} ? {then.text} : {otherwise.text}", _OTHERS["ternary"])
-
-
 def computed(node: Node, op: Literal["-", "/"], amount: int) -> Code:
     """`n - 1` for a name, but `31` for `32`."""
     if node.kind == "number" and isinstance(node.value, int):

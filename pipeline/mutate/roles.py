@@ -62,15 +62,56 @@ def role(node: Node) -> Role:
     return _role(node, set())
 
 
-def class_of(node: Node) -> BugClass:
-    """The class of a wrong operand or operator here."""
-    if any(map(tests_alignment, (node, *node.ancestors()))):
+def noun(node: Node) -> str:
+    """What a reason calls the place. An integer that is only tested later is still arithmetic."""
+    variable, found = _declared_by(node), role(node)
+    compared = any(each.op in COMPARISONS for each in (node, *node.ancestors()))
+    stored = variable and is_integer(variable) and not compared
+    return Role.INDEX if stored and found not in _CLASSES else found
+
+
+@remembered
+def class_of(node: Node) -> BugClass | None:
+    """The class of a wrong operand or operator here, unless two classes have a claim to it."""
+    around = (node, *node.ancestors())
+    if any(map(tests_alignment, around)):
         return BugClass.ALIGNMENT
-    test = node if node.kind == "binary" else node.up
-    in_tree = any(map(idioms.is_tree_loop, node.ancestors())) and role(node) is Role.CONDITION
-    if in_tree or (is_leader_test(test) and _combines(test.statement)):
+    if gates_collective(node):
+        return None
+    if contest := next(filter(is_contest, around), None):
+        winner = BugClass.REDUCTION_LOGIC if is_float(contest["left"]) else BugClass.PRECISION
+        return winner if contest.op in ORDERINGS else None
+    step = node.clause.slot == "condition" or is_float(node)
+    in_tree = step and any(map(idioms.is_tree_loop, around))
+    if in_tree or (any(map(is_leader_test, around)) and _combines(node.statement)):
         return BugClass.REDUCTION_LOGIC
-    return _CLASSES.get(role(node), BugClass.INDEX_LOGIC)
+    found = _CLASSES.get(role(node), BugClass.INDEX_LOGIC)
+    logic = node.type.category == "bool" or node.kind == "ternary" or node.op in ("&&", "||")
+    special = idioms.mentions_infinity(node.clause) or any(map(is_contest, node.clause.walk()))
+    hidden = node.target is not None and node.type.category == "bool"
+    return None if hidden or (logic and special) else found
+
+
+def gates_collective(node: Node) -> bool:
+    """It is in a test of the thread's id that decides who enters a collective."""
+    test, branch = node.clause, node.statement
+    picks = branch.kind == "if" and test.slot == "condition" and levels(test) == {"thread"}
+    return picks and idioms.has_collective(branch["then"])
+
+
+def is_contest(test: Node) -> bool:
+    """It compares two candidates for one place, as `key > best.key` does."""
+    if test.kind != "binary" or test.op not in COMPARISONS:
+        return False
+    left, right = test.kids
+    fields = left.op == right.op and "member" in (left.kind, right.kind)
+    choice = next((each for each in test.ancestors() if each.kind in ("if", "ternary")), None)
+    outcome = choice["then"] if choice and choice["condition"].holds(test) else None
+    takes = outcome and (
+        outcome.text in (left.text, right.text) or f"{right.text} = {left.text};" in outcome.text
+    )
+    rivals = fields or (takes and is_float(left) and not right.constant)
+    return bool(rivals) and not idioms.is_built_in(left)
 
 
 @remembered
@@ -126,7 +167,7 @@ def _value_role(node: Node) -> Role:
         in_term = any(each.kind == "binary" for each in within)
         if accumulator or (idioms.is_running_extreme(step) and not in_term):
             return Role.REDUCTION
-    if _merges_extremes(node) or _merges_extremes(node.up) or _seeds_extreme(node):
+    if _merges_extremes(node) or _merges_extremes(node.up) or seeds_extreme(node):
         return Role.REDUCTION
     beside = node.up.kids if node.up.kind in ("assign", "call") else []
     collectives = filter(idioms.is_collective, [*within, *beside])
@@ -150,10 +191,15 @@ def _is_limit(operand: Node) -> bool:
     return operand.constant or given or named or not idioms.symbols_in(operand)
 
 
-def _seeds_extreme(node: Node) -> bool:
+def seeds_extreme(node: Node) -> bool:
     """It is the least float, as the first value or the padding of a maximum."""
-    holder = node.up.up if node.slot in ("then", "else") else node.up
-    kept = holder.kind in ("variable", "assign", "list") or holder.op == "fill"
+    pads = node.slot in ("then", "else") and not any(map(is_float, node.up["condition"].walk()))
+    holder = node.up.up if pads else node.up
+    kept = (
+        holder.kind in ("variable", "assign", "list")
+        or holder.op == "fill"
+        or idioms.is_collective(holder)
+    )
     result = holder.kind == "assign" and idioms.is_global_memory(holder["left"])
     return bool(idioms.LOWEST.fullmatch(node.text)) and kept and not result
 
@@ -254,7 +300,9 @@ def is_alignment_tested(pointer: Node) -> bool:
     """Only the low bits of its address are looked at, and nothing is accessed."""
     for each in pointer.ancestors():
         if each.kind == "call":
-            return "aligned" in each.op.lower() and each.type.category != "pointer"
+            tests = each.target is not None and any(map(tests_alignment, each.target.walk()))
+            named = "aligned" in each.op.lower() and each.type.category != "pointer"
+            return named or (tests and each.type.category == "bool")
         if each.kind not in ("cast", "paren", "binary"):
             break
         if each.op in ("%", "&"):

@@ -22,7 +22,10 @@ _REACH = 2000
 _ODDITIES = (
     # an operand beside itself, as in `x - x` or `x = x`
     rb"(?:[(\[,?:;]|[=&|] |^)\s*([A-Za-z_][\w.]*(?:\[\w+\])?) "
-    rb"(?:[-+/%^&|<>]|[<>=!]?=) \1\s*[;,)\]?&|]",
+    rb"(?:[-+/%^&|<>]|[<>=!]?=) \1\s*[;,)\]?&|]|\b(?P<unit>\w+) % (?P=unit)\b",
+    rb"(?:max|min)f?\((?P<own>[\w.\[\]]+), (?P=own)\)|\[(?P<at>[a-z]\w*)\]\[(?P=at)\]",
+    # a value that is rebuilt from its own parts
+    rb"make_\w+\((?P<whole>\w+)\.x, (?P=whole)\.y\)",
     # arithmetic that does nothing or undoes itself
     rb"(?:[-+] 0|[*/%] 1)(?:\.0?f?)?(?![\w.])|(?:[*%/]|<<|>>) 0(?![\w.])",
     rb"(?<![\w.])(?<![-+] )[01](?:\.0?f?)? \*|[(\[=] ?0 \+",
@@ -32,12 +35,17 @@ _ODDITIES = (
     rb"\((?:true|false|\d+)\)\s*[{?]|;\s*;|\{\s*\}",
     rb"^\s*(?!return|break|continue)\w+;",
     # a selection between equals
-    rb"\? ([\w.\[\] ^]+) : \2[;)]",
+    rb"\? (?P<arm>[\w.\[\] ^]+) : (?P=arm)[;)]",
     # stray spaces
     rb"\S  +[^\s/]| [;,)]| $",
 )
 _ODD = re.compile(b"|".join(_ODDITIES), re.MULTILINE)
+_TWICE = re.compile(rb"__sync\w+\(\);\s*__sync|\n *+([^\s=][^=\n]*) = [^;]*;\s*\1 =(?![^;]*\1)")
+"""Two barriers in a row, or a value that is overwritten at once."""
 _WORD = re.compile(r"[A-Za-z_]\w+")
+_PART = re.compile(r"[A-Z]{4,}|[A-Za-z][a-z]{3,}")
+_SYNONYMS = {"min": "clamp", "max": "clamp", "fminf": "clamp", "fmaxf": "clamp"}
+_NEAR_LINES = 3
 _NEXT_LINE = re.compile(rb"\n([ \t]*#[^\n]*\n)?")
 _COMMON = frozenset({"for", "if", "const", "float", "int", "else", "return"})
 _WORKED_OUT = re.compile(r"//\s*=?\s*\d")
@@ -62,12 +70,23 @@ class Tells:
             return PREPROCESSOR
         if any(self._commented(splice) for splice in splices):
             return NEAR_COMMENT
-        start = line_start(self.source, splices[0].start)
-        end = line_end(self.source, splices[-1].end)
-        before, after = self.source[start:end], spliced(self.source, splices, start, end)
+        return ODD_LOOK if self.is_odd(splices) else None
+
+    def is_odd(self, splices: Sequence[Splice]) -> bool:
+        for pattern, lines in ((_ODD, 0), (_TWICE, 3)):
+            start, end = self._around(splices[0].start, splices[-1].end + 1, lines)
+            before, after = self.source[start:end], spliced(self.source, splices, start, end)
+            if len(pattern.findall(after)) > len(pattern.findall(before)):
+                return True
         too_long = max(map(len, after.split(b"\n"))) > self.longest + _LEEWAY
-        odder = len(_ODD.findall(after)) > len(_ODD.findall(before))
-        return ODD_LOOK if too_long or odder or any(map(self._loose, splices)) else None
+        return too_long or any(map(self._loose, splices))
+
+    def _around(self, start: int, end: int, lines: int) -> tuple[int, int]:
+        """The lines of a span, and so many more on each side."""
+        start, end = line_start(self.source, start), line_end(self.source, max(start, end - 1))
+        for _ in range(lines):
+            start, end = line_start(self.source, max(start - 1, 0)), line_end(self.source, end)
+        return start, end
 
     def _loose(self, splice: Splice) -> bool:
         """A statement would stay wrapped at a place where it now fits on one line with ease."""
@@ -98,7 +117,13 @@ class Tells:
         if any(_WORKED_OUT.match(each.text) for each in beside):
             return True
         gone = set(_WORD.findall(old)) - set(_WORD.findall(new)) - _COMMON
-        if any(gone.intersection(_WORD.findall(each.text)) for each in (*above, *beside)):
+        said = " ".join(each.text for each in (*above, *beside))
+        hints = _parts(old) - _parts(new) - _COMMON | {_SYNONYMS.get(each) for each in gone}
+        spelt = len(old.split()) > 1 and not new and old.strip() in said
+        if spelt or gone.intersection(_WORD.findall(said)) or hints & _parts(said):
+            return True
+        close = _within(self.comments, *self._around(start, end, _NEAR_LINES))
+        if any("_" in word and word in gone for each in close for word in _WORD.findall(each.text)):
             return True
         nearby = _within(self.comments, start - _REACH, end + _REACH)
         phrase = "".join(old.split())
@@ -116,6 +141,11 @@ class Tells:
             found.append(comment)
             position = own_line
         return found
+
+
+def _parts(text: str) -> set[str]:
+    """The longer words of prose and of names."""
+    return {each.lower() for each in _PART.findall(text)}
 
 
 def _within(tokens: Sequence[Token], start: int, end: int) -> Sequence[Token]:

@@ -6,6 +6,7 @@ import pytest
 from pipeline.mutate import generation
 from pipeline.mutate.authored import Authored
 from pipeline.mutate.generation import generate
+from pipeline.mutate.operators.registry import OPERATORS
 from pipeline.mutate.text import comments, line_number
 from pipeline.records.errors import InputError
 from pipeline.records.sampling import sample_fixtures
@@ -26,11 +27,23 @@ def fixtures():
 
 
 def test_fixtures_are_distinct_repeatable_and_reversible(fixtures):
-    assert len({each.submission for each in fixtures}) == len(fixtures) > 200
+    assert len({each.submission for each in fixtures}) == len(fixtures) > 150
     assert generate(KERNEL, AUTHORED)[0] == fixtures
     for fixture in fixtures:
         broken = fixture.change_map.apply(KERNEL.submission)
         assert fixture.change_map.reverse(broken) == KERNEL.submission
+
+
+def test_a_kernel_has_at_most_nine_compile_errors(fixtures):
+    assert sum("compile-error" in each.change_map.bug_classes for each in fixtures) == 9
+
+
+def test_parts_are_made_in_one_place_by_believable_operators(fixtures):
+    believable = {each.name for each in OPERATORS if each.odds} | {"a"}
+    combined = [each for each in fixtures if each.parts and not each.authored]
+    edits = [edit for each in combined for edit in each.change_map.edits]
+    assert edits and {each.mutation for each in edits} <= believable
+    assert not any("same mistake" in each.reason for each in edits)
 
 
 def test_nothing_but_the_fault_differs(fixtures):
@@ -78,7 +91,7 @@ def test_code_that_nests_too_deeply_is_refused_by_name():
 
 def test_spans_count_bytes_after_text_that_is_not_ascii():
     kernel = kernel_of("// Größe × 2\n" + NORM)  # noqa: RUF001
-    assert len(generate(kernel, Authored())[0]) > 200
+    assert len(generate(kernel, Authored())[0]) > 150
 
 
 def test_a_sample_is_nested_whole_and_blind_to_order(fixtures):

@@ -44,7 +44,26 @@ k_out[tid] = v;
 v_out[row] = bias;
 use(v_out);"""
 MAXIMUM = "float top = -INFINITY;\ntop = fmaxf(top, x[tid]);\nout[0] = top;"
-PUBLISHED = "v = warpReduceSum(v);\nout[0] = v;"
+FIRST_WARP = """\
+const int lane = tid % 32, warp = tid / 32;
+if (warp == 0) v = warpReduceSum(s[lane]);
+use(lane, warp);"""
+SECOND_STAGE = "if (tid < 32) {\n  v = s[tid];\n  v = warpReduceSum(v);\n}"
+PUBLISHED = """\
+const float thread_sum = x[tid];
+const float block_sum = blockReduceSum(thread_sum);
+if (tid == 0) s[0] = block_sum;
+use(block_sum);"""
+HALVING = "for (int gap = 16; gap > 0; gap /= 2) {\n  if (tid < gap) s[tid] += s[tid + gap];\n}"
+BEST = "if (bias > v) {\n  v = bias;\n}"
+LADDER = "v += __shfl_xor_sync(0xffffffff, v, 2);\nv += __shfl_xor_sync(0xffffffff, v, 1);"
+SPLIT = "const int page_size = n;\nv = x[tid / page_size];\nv += x[tid % page_size];"
+BARRIERS = "__syncthreads();\n\ns[tid] = v;\n__syncthreads();"
+TWO_LOOPS = """\
+for (int i = 0; i < VEC; ++i) v += x[i];
+use(v);
+use(n);
+for (int i = 0; i < VEC; ++i) out[i] = v;"""
 TREE = """\
 for (int gap = 1; gap < 32; gap *= 2) {
   if (tid % (2 * gap) == 0) s[tid] += s[tid + gap];
@@ -98,6 +117,27 @@ def class_of(name, body, old, new):
         ("wrong-function", "out[0] = expf(v) + expf(bias * 2.0f);", "expf", "exp2f"),
         ("wrong-identity", "out[0] = -INFINITY;", "-INFINITY", "0.0f"),
         ("drop-offset", "v = x[(row * n + tid) * VEC + row];", "(row * n + tid) * VEC + ", ""),
+        ("wrong-collective", LADDER, "_xor_", "_up_"),
+        ("narrow-mask", LADDER, "0xffffffff", "0xffff"),
+        ("hard-code-size", SPLIT, "/ page_size", "/ 16"),
+        (
+            "misplace-barrier",
+            BARRIERS,
+            "s[tid] = v;\n__syncthreads();",
+            "__syncthreads();\ns[tid] = v;",
+        ),
+        ("drop-clamp", "v = min(v, 1.0f);  // clamp", "min(v, 1.0f)", "v"),
+        ("drop-scale", "// i / 2 is the pair\nv = x[tid / 2];", "tid / 2", "tid"),
+        ("drop-scale", "const int packs = n / VEC;\nv = x[packs];", " / VEC", ""),
+        ("drop-scale", "v = x[n / VEC * VEC];", " / VEC", ""),
+        ("drop-brackets", "v = x[(n + VEC - 1) / VEC];", "(n + VEC - 1)", "n + VEC - 1"),
+        ("drop-operand", "store(make_float2(p.x * bias, p.y * bias));", " * bias", ""),
+        ("shorten-bound", "for (int i = 0; i < 2; ++i) v += x[i];", "2", "1"),
+        ("shorten-bound", SECOND_STAGE, "32", "31"),
+        ("short-variable", OFFSET, "int", "short"),
+        ("swap-operands", "out[0] = v / bias;", "v / bias", "bias / v"),
+        ("wrong-function", "v = __uint_as_float(n);", "__uint_as_float", "__uint2float_rn"),
+        ("wrong-rounding", "h[0] = __float2bfloat16_rn(v);", "_rn", "_ru"),
         ("overwrite", "v *= bias;", "*=", "="),
         ("reverse-comparison", "while (v < bias) v *= 2.0f;", "<", ">"),
     ],
@@ -119,7 +159,14 @@ def test_nobody_would_make_this_mistake(name, body, old, new):
         ("drop-minus", MAXIMUM, "-INFINITY", "INFINITY", "reduction-logic"),
         ("confuse-extreme", MAXIMUM, "fmaxf", "fminf", "reduction-logic"),
         ("confuse-extreme", "out[0] = fmaxf(v, 0.0f);", "fmaxf", "fminf", "wrong-formula"),
-        ("reorder", PUBLISHED, PUBLISHED, "out[0] = v;\nv = warpReduceSum(v);", "reduction-logic"),
+        ("confuse-position", FIRST_WARP, "warp == 0", "lane == 0", "warp-participation"),
+        ("confuse-value", PUBLISHED, "= block_sum", "= thread_sum", "reduction-logic"),
+        ("drop-statement", SECOND_STAGE, "  v = s[tid];\n", "", "reduction-logic"),
+        ("drop-guard", HALVING, "if (tid < gap) ", "", "reduction-logic"),
+        ("reverse-comparison", BEST, ">", "<", "reduction-logic"),
+        ("shift-boundary", BEST, ">", ">=", "precision"),
+        ("drop-minus", "v = isnan(v) ? -INFINITY : v;", "-", "", "non-finite-input"),
+        ("drop-offset", "if (tid + VEC <= n) v = x[tid];", " + VEC", "", "tail-bounds"),
         ("drop-guard", TREE, "if (tid % (2 * gap) == 0) ", "", "reduction-logic"),
         ("drop-scale", "v = powf(v, float(tid * VEC + 1));", " * VEC", "", "index-logic"),
         ("drop-scale", "h[0] = n | (cols << 4);", "(cols << 4)", "cols", "wrong-formula"),
@@ -147,6 +194,37 @@ def test_a_likely_mistake_has_the_class_of_its_role(name, body, old, new, bug_cl
 )
 def test_twins_differ_in_one_telling_word(one, other, expected):
     assert are_twins(one, other) == are_twins(other, one) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"), [("shift-start", "i = 0", "i = 1"), ("shift-boundary", "i <", "i <=")]
+)
+def test_a_slip_is_made_in_one_place_only(name, old, new):
+    made = in_body(name, TWO_LOOPS)
+    assert source_of(TWO_LOOPS.replace(old, new, 1)) in made
+    assert source_of(TWO_LOOPS.replace(old, new)) not in made
+
+
+def test_a_misconception_is_made_at_all_its_places_or_at_one():
+    body = "v = x[row * n];\nuse(v);\nuse(v);\nout[row * n] = v;\nuse(v);\nuse(v);\n"
+    kept = "h[row * n] = v;  // times: * n"
+    made = in_body("drop-scale", body + kept)
+    assert source_of(body.replace(" * n", "", 1) + kept) in made
+    assert source_of(body.replace(" * n", "") + kept) not in made
+
+
+def test_a_helper_keeps_a_caller():
+    source = """\
+__device__ float silu(float v) { return v / (1.0f + expf(-v)); }
+__global__ void k(float* x) { x[0] = 2.0f * silu(x[1]); }
+"""
+
+    def dropped(text):
+        made = generate(kernel_of(text), Authored())[0]
+        return any(each.change_map.edits[0].mutation == "drop-function" for each in made)
+
+    assert not dropped(source)
+    assert dropped(source.replace("x[1]); }", "x[1]);\n\n\n  x[2] = silu(x[3] + 1.0f); }"))
 
 
 def test_parallel_expressions_share_their_fault():
@@ -199,7 +277,7 @@ __global__ void k(int* out, const Pick* picks, int most) {
 """
     edits = [each.change_map.edits[0] for each in generate(kernel_of(source), Authored())[0]]
     lost = {each.reason: each.bug_class for each in edits if each.mutation == "drop-condition"}
-    assert {label for reason, label in lost.items() if "ties" in reason} == {"precision"}
+    assert {label for reason, label in lost.items() if "rival" in reason} == {"precision"}
     assert "tail-bounds" not in lost.values()
 
 

@@ -57,7 +57,7 @@ def test_a_rerun_generates_and_writes_nothing(project, workspace, monkeypatch):
     monkeypatch.delattr(generation, "generate")
     assert mutate(project, workspace) == first
     assert files(workspace) == written
-    assert first.funnels[0].went_on == len(workspace.fixtures(KERNEL)) > 200
+    assert first.funnels[0].went_on == len(workspace.fixtures(KERNEL)) > 150
 
 
 def test_a_changed_recipe_or_kernel_is_mutated_again(project, workspace, recipe):
@@ -75,7 +75,7 @@ def test_a_changed_recipe_or_kernel_is_mutated_again(project, workspace, recipe)
 def test_a_sample_adds_fixtures_and_never_takes_any_away(project, workspace):
     counts = [mutate(project, workspace, sample=n).kernels[0].fixtures for n in (5, 9, 2, None, 3)]
     assert counts[:3] == [5, 9, 9]
-    assert counts[3] == counts[4] == len(workspace.fixtures(KERNEL)) > 200
+    assert counts[3] == counts[4] == len(workspace.fixtures(KERNEL)) > 150
 
 
 def test_a_bad_anchor_names_its_file_and_spares_other_kernels(project, workspace, recipe):

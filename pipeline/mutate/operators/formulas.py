@@ -16,23 +16,20 @@ _SCALE = re.compile(
 )
 _MODIFIER = re.compile(
     r"(?i)scal|rcp|inv|rstd|rms|temperature|factor|gain|norm|log2e|sign|weight|gamma|beta|alpha"
-    r"|bias|eps|decay|rate|exp|sqrt|sin|cos|\b(lr|w|sf)\b"
+    r"|bias|eps|decay|rate|exp|sqrt|\b(lr|w|sf)\b"
 )
 _SIGNED_TERM = re.compile(r"(?i)sin|log|decay|bias|max|\bm\b")
 _NOUNS = {"+": "term", "-": "term", "*": "factor", "/": "divisor"}
 _FUNCTIONS = (
     ("rsqrtf", "sqrtf"), ("rsqrt", "sqrt"), ("expf", "exp2f"), ("__expf", "exp2f"),
     ("logf", "log2f"), ("__logf", "__log2f"), ("logf", "log1pf"), ("logf", "log10f"),
-    ("sinf", "cosf"), ("__sinf", "__cosf"), ("tanhf", "tanf"),
-    ("erff", "erfcf"), ("erf", "erfc"), ("erff", "tanhf"),
-    ("__float_as_int", "__float2int_rn"), ("__float_as_uint", "__float2uint_rn"),
-    ("__int_as_float", "__int2float_rn"), ("__uint_as_float", "__uint2float_rn"),
+    ("sinf", "cosf"), ("__sinf", "__cosf"), ("erff", "erfcf"), ("erf", "erfc"),
     ("__low2float", "__high2float"), ("__frsqrt_rn", "__fsqrt_rn"),
 )  # fmt: skip
-_QUALIFIED = {"rsqrt": "sqrtf", "ptx_exp2": "__expf", "ptx_log2": "__logf", "tanh": "tanf"}
+_QUALIFIED = {"rsqrt": "sqrtf", "ptx_exp2": "__expf", "ptx_log2": "__logf"}
 _DROPPABLE = re.compile(r"\w*(sqrt|log|tanh|erf|rcp|sigmoid|silu|gelu)\w*|Activation")
 _CONSTANTS = {
-    127.0: ("128.0", "255.0"), 128.0: ("127.0",), 255.0: ("256.0",), 448.0: ("240.0", "127.0"),
+    127.0: ("128.0", "255.0"), 128.0: ("127.0",), 255.0: ("256.0",), 448.0: ("240.0",),
 }  # fmt: skip
 
 
@@ -48,7 +45,8 @@ def confuse_operator(program: Program) -> Iterator[Proposal]:
         elif wrong == "-":
             likely = bool(_SIGNED_TERM.search(right.text)) and "exp" not in right.text
         else:
-            likely = not (node.op == "/" and node["left"].value == 1)
+            mean = idioms.is_integer(right.get("value") or right)
+            likely = not (node.op == "/" and (node["left"].value == 1 or mean))
         if likely:
             yield wrong_operator(node, wrong)
 
@@ -65,7 +63,7 @@ def drop_operand(program: Program) -> Iterator[Proposal]:
                     reason = f"{quoted(kept)} stands where {quoted(node)} is right."
                     yield propose(edit.without(part), roles.class_of(node), reason)
             elif _is_forgettable(part, kept):
-                reason = f"The {roles.role(node)} lacks the {_NOUNS[node.op]} {quoted(part)}."
+                reason = f"The {roles.noun(node)} lacks the {_NOUNS[node.op]} {quoted(part)}."
                 yield propose(edit.without(part), roles.class_of(node), reason)
 
 
@@ -79,7 +77,13 @@ def _is_forgettable(part: Node, kept: Node) -> bool:
         added = (_is_modifier(part.bare) and "exp" not in kept.text) or bool(
             re.search("(?i)resid|max|decay", part.text)
         )
-        return (added and part.bare.kind != "call") or part.bare.op.startswith(("log", "ptx_log"))
+        computed = any(each.kind == "call" for each in part.walk())
+        return (added and not computed) or part.bare.op.startswith(("log", "ptx_log"))
+    blend = part.up.wrapped.up
+    if re.match("sin|cos", part.text) or (part.kind == "call" and part.slot == "left"):
+        return False
+    if blend.up.op == "+" and blend.up.text.count(kept.text) > 1:
+        return False
     trails = part.slot == "right" and not _is_modifier(kept.bare) and part.up.up.op != "+="
     return _is_modifier(part.bare) or (trails and kept.kind != "cast")
 
@@ -91,12 +95,14 @@ def _is_modifier(node: Node) -> bool:
 
 
 def swap_operands(program: Program) -> Iterator[Proposal]:
+    """A difference is reversed, or a scale follows the opposite convention."""
     for node in program.nodes("binary"):
         simple = all(each.bare.kind != "binary" for each in node.kids) and "\n" not in node.text
-        reversible = node.op == "-" or (node.op == "/" and idioms.is_float(node))
+        limited = any(each.constant or "MAX" in each.text for each in node.kids)
         counts = any(idioms.is_integer(each.get("value") or each) for each in node.kids)
-        numeric = not counts if node.op == "/" else not node["right"].constant
-        if simple and reversible and numeric and not (node.op == "/" and node["left"].value == 1):
+        scale = node.op == "/" and limited and not counts and node["left"].value != 1
+        difference = node.op == "-" and not node["right"].constant
+        if simple and idioms.is_float(node) and (scale or difference):
             wrong = edit.binary(node["right"], node.op, node["left"])
             reason = f"{quoted(wrong)} is the wrong way round."
             yield propose(edit.replace(node, wrong), roles.class_of(node), reason)
@@ -108,8 +114,10 @@ def drop_minus(program: Program) -> Iterator[Proposal]:
         if node.text.startswith("-") and node.value != 0 and not threshold:
             positive = node.get("value") or node.text[1:]
             reason = f"{quoted(positive)} lacks its minus sign."
-            tested = idioms.mentions_infinity(node) and node.up.op in ("==", "!=", "max", "fmaxf")
-            bug_class = BugClass.NON_FINITE_INPUT if tested else roles.class_of(node)
+            bug_class = roles.class_of(node)
+            if idioms.LOWEST.fullmatch(node.text) and not roles.seeds_extreme(node):
+                special = node.up.op in ("==", "!=") or "isnan" in node.up.text
+                bug_class = BugClass.NON_FINITE_INPUT if special else None
             yield propose(edit.replace(node, positive), bug_class, reason)
 
 
@@ -127,9 +135,12 @@ def wrong_function(program: Program) -> Iterator[Proposal]:
 
 
 def drop_function(program: Program) -> Iterator[Proposal]:
+    """Not in a helper's result, where its name would tell what is missing."""
     for call in program.nodes("call"):
         given = call.all("argument")
         if len(given) == 1 and idioms.is_float(given[0]) and _DROPPABLE.fullmatch(call.op):
+            if call.statement.kind == "return":
+                continue
             inverse = "rsqrt" in call.op
             plain = edit.binary("1.0f", "/", given[0]) if inverse else given[0]
             reason = (

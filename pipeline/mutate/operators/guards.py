@@ -10,13 +10,9 @@ from pipeline.syntax.nodes import LOOPS, Node
 from pipeline.syntax.program import Program
 
 _CONSEQUENCES = {
-    BugClass.TAIL_BOUNDS: "so positions past the end take part",
-    BugClass.NON_FINITE_INPUT: "so an infinity or NaN is treated as an ordinary value",
-    BugClass.SINGULAR_VALUE: "so a zero can reach a division, root or logarithm",
-    BugClass.ALIGNMENT: "so wide accesses are made at unaligned addresses too",
-    BugClass.REDUCTION_LOGIC: "so threads without the right partial result take this step too",
-    BugClass.PRECISION: "so ties are not broken by position",
-    BugClass.INDEX_LOGIC: "so positions that it sets apart are treated like the rest",
+    BugClass.TAIL_BOUNDS: ", so positions past the end take part",
+    BugClass.SINGULAR_VALUE: ", so a zero can reach a division, root or logarithm",
+    BugClass.ALIGNMENT: ", so wide accesses are made at unaligned addresses too",
 }
 _SPECIAL_VALUES = (BugClass.SINGULAR_VALUE, BugClass.NON_FINITE_INPUT)
 _OPPOSITES = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
@@ -54,31 +50,29 @@ def drop_condition(program: Program) -> Iterator[Proposal]:
     """One side of `&&` or `||` goes."""
     for node in program.nodes("binary"):
         for part in node.kids if node.op in ("&&", "||") and node.value is None else ():
-            if part.value is not None or _is_null_test(part):
+            several = part.kind == "binary" and part.op == node.op
+            if part.value is not None or _is_null_test(part) or several:
                 continue
-            if bug_class := checks.guard_class(part):
+            if (bug_class := checks.guard_class(part)) and not _picks_best(part):
                 yield propose(edit.without(part), bug_class, _unchecked(part, bug_class))
-            else:
-                reason = f"The condition lacks its part {quoted(part)}."
-                yield propose(edit.without(part), roles.class_of(part.bare), reason, rank=1)
+
+
+def _picks_best(test: Node) -> bool:
+    return roles.is_contest(test) and idioms.is_float(test["left"])
 
 
 def confuse_and_or(program: Program) -> Iterator[Proposal]:
     """Only between tests of one kind, or the fault would have no one class."""
     for node in program.nodes("binary"):
         wrong = {"&&": "||", "||": "&&"}.get(node.op)
-        if wrong and node.value is None and not any(map(_is_null_test, node.kids)):
+        chained = node.op in (node.up.op, node["left"].op)
+        if wrong and node.value is None and not chained and not any(map(_is_null_test, node.kids)):
             reason = (
                 f"`{wrong}` joins {quoted(node['right'])} to the rest, where `{node.op}` is right."
             )
             sides = [checks.guard_class(each) or roles.class_of(each.bare) for each in node.kids]
-            special = [each for each in sides if each in _SPECIAL_VALUES]
-            if (
-                special
-                or {*sides} <= {BugClass.TAIL_BOUNDS, BugClass.INDEX_LOGIC}
-                or sides[0] is sides[1]
-            ):
-                yield propose(edit.with_operator(node, wrong), (special or sides)[-1], reason)
+            if sides[0] is sides[1] or {*sides} == {BugClass.TAIL_BOUNDS, BugClass.INDEX_LOGIC}:
+                yield propose(edit.with_operator(node, wrong), sides[-1], reason)
 
 
 def shift_boundary(program: Program) -> Iterator[Proposal]:
@@ -88,13 +82,13 @@ def shift_boundary(program: Program) -> Iterator[Proposal]:
         if wrong is None or node.value is not None:
             continue
         guarded = checks.guard_class(node)
-        bug_class, effect = roles.class_of(node), "misjudges equal values"
+        bug_class, effect = roles.class_of(node), "is off at the boundary"
         if guarded is BugClass.TAIL_BOUNDS and node.op in ("<", ">="):
             bug_class, effect = guarded, "lets in the position just past the end"
         elif guarded and guarded in _SPECIAL_VALUES:
             bug_class, effect = guarded, "lets in the very value that it guards against"
-        elif idioms.is_float(node["left"]) and node["right"].value:
-            bug_class, effect = BugClass.PRECISION, "sends a value on the threshold the wrong way"
+        elif idioms.is_float(node["left"]):
+            bug_class, effect = BugClass.PRECISION, "sends equal values the wrong way"
         shifted = quoted(edit.binary(node["left"], wrong, node["right"]))
         reason = f"{shifted} {effect}; `{node.op}` is right."
         rank = idioms.is_float(node["left"])
@@ -104,10 +98,20 @@ def shift_boundary(program: Program) -> Iterator[Proposal]:
 def shorten_bound(program: Program) -> Iterator[Proposal]:
     for node in program.nodes("binary"):
         limit = roles.limit_of(node) if node.op in ("<", ">=") else None
-        if limit and limit[1].slot == "right" and limit[1].value not in (0, 1):
+        if (
+            limit
+            and not roles.is_contest(node)
+            and limit[1].slot == "right"
+            and limit[1].value not in (0, 1, 2)
+        ):
             shorter = edit.computed(limit[1], "-", 1)
-            reason = f"The bound {quoted(shorter)} is one short, and leaves the last position out."
-            yield propose(edit.replace(limit[1], shorter), BugClass.INDEX_LOGIC, reason)
+            reason = f"The bound {quoted(shorter)} is one short."
+            yield propose(
+                edit.replace(limit[1], shorter),
+                roles.class_of(node),
+                reason,
+                is_slip=limit[1].constant,
+            )
 
 
 def reverse_comparison(program: Program) -> Iterator[Proposal]:
@@ -133,9 +137,8 @@ def drop_negation(program: Program) -> Iterator[Proposal]:
 def swap_branches(program: Program) -> Iterator[Proposal]:
     for node in program.nodes("ternary"):
         test, first, second = node.kids
-        fallback = first.constant != second.constant or checks.guard_class(
-            test
-        ) in _CONSEQUENCES.keys() - {BugClass.INDEX_LOGIC}
+        special = checks.guard_class(test) not in (None, BugClass.INDEX_LOGIC)
+        fallback = first.constant != second.constant or special
         guards = test.constant or _is_null_test(test) or fallback
         if not guards and "\n" not in first.text + second.text:
             change = [edit.replace(first, second), edit.replace(second, first)]
@@ -156,7 +159,7 @@ def _usual(choice: Node, test: Node) -> Node:
 
 
 def _unchecked(test: Node, bug_class: BugClass) -> str:
-    return f"The check {quoted(test)} is missing, {_CONSEQUENCES[bug_class]}."
+    return f"The check {quoted(test)} is missing{_CONSEQUENCES.get(bug_class, '')}."
 
 
 def _is_null_test(node: Node) -> bool:

@@ -15,9 +15,8 @@ from pipeline.syntax.program import Program
 _USUAL_VALUES = [
     (re.compile(pattern, re.IGNORECASE), values)
     for pattern, values in (
-        (r"blockDim\.x|k?(num|block)_?threads|k?block_?size", (256, 1024)),
-        (r"k?(num_?|n)warps|warp_?count|k?warps(_?per_?block)?", (8, 32)),
-        (r"k?warp_?size", (64,)),
+        (r"blockDim\.x|k?(num|block)_?threads|k?block_?size", (256, 1024, 128)),
+        (r"k?(num_?|n)warps|warp_?count|k?warps(_?per_?block)?", (8, 32, 4)),
         (r"\w*(head|rotary)_?(dim|size)", (128, 64)),
         (r"\w*page_?size", (16,)),
         (r"k?(vec|pack)(tor)?_?(size|width)?", (4, 8)),
@@ -44,10 +43,12 @@ def hard_code_size(program: Program) -> Iterator[Proposal]:
         if folds or node is not named[0] or idioms.is_written(node) or needs_exact_type(node):
             continue
         actual = program.launch.block_x if node.text == "blockDim.x" else node.value
-        for wrong in [each for each in usual if each != actual][:1]:
-            reason = f"The {roles.role(node)} hard-codes {wrong} where {quoted(node)} is right."
+        if idioms.is_vector_width(node) and roles.role(node) is roles.Role.INDEX:
+            continue
+        for wrong in [each for each in usual if each != actual][: 1 if node.constant else None]:
+            reason = f"{wrong} is hard-coded where {quoted(node)} is right."
             change = [edit.retext(each, str(wrong)) for each in named]
-            yield propose(change, roles.class_of(node), reason)
+            yield propose(change, roles.class_of(node), reason, is_slip=node.constant)
 
 
 def assume_dense(program: Program) -> Iterator[Proposal]:
@@ -80,12 +81,15 @@ def assume_grid_stride(program: Program) -> Iterator[Proposal]:
         step = update["right"]
         if step.kind == "number":
             continue
-        reason = "The loop steps over the whole grid, though each block must cover its own range."
-        change = edit.replace(step, edit.binary(step, "*", "gridDim.x"))
-        yield propose(change, BugClass.INDEX_LOGIC, reason)
-        reason = "The loop starts at a grid-wide index, though each block must cover its own range."
-        change = edit.replace(start, edit.binary(edit.binary("blockIdx.x", "*", step), "+", start))
-        yield propose(change, BugClass.INDEX_LOGIC, reason)
+        steps = edit.replace(step, edit.binary(step, "*", "gridDim.x"))
+        starts = edit.replace(start, edit.binary(edit.binary("blockIdx.x", "*", step), "+", start))
+        for change, fault in (
+            ([steps], "steps over the whole grid"),
+            ([starts], "starts at a grid-wide index"),
+            ([starts, steps], "is shared out over the grid"),
+        ):
+            reason = f"The loop {fault}, though each block must cover its own range."
+            yield propose(change, BugClass.INDEX_LOGIC, reason)
 
 
 def add_row_offset(program: Program) -> Iterator[Proposal]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from operator import attrgetter
 
-from pipeline.mutate import idioms, roles
+from pipeline.mutate import checks, idioms, roles
 from pipeline.mutate import rewriting as edit
 from pipeline.mutate.proposals import Proposal, propose, quoted, wrong_operator
 from pipeline.records.changes import BugClass
@@ -12,19 +12,24 @@ from pipeline.syntax.nodes import Node
 from pipeline.syntax.program import Program
 
 _START = attrgetter("start")
-_INTEGER_SLIPS = {"/": "%", "%": "/", "-": "+", "^": "|"}
+_INTEGER_SLIPS = {"/": "%", "%": "/", "-": "+", "^": "|", "&": "%"}
 _ORIGIN = re.compile(r"(?i)start|base|begin|offset|first")
 _MOST_SHRINKING = 4
-_OTHER_WIDTHS = {4: (8,), 8: (4,), 16: (8,), 32: (64,)}
+_OTHER_WIDTHS = {4: (8,), 8: (4,), 16: (8,), 32: (64,), 64: (32,), 128: (64,), 256: (128,)}
 _RIGHT_PAIRS = {("/", "*"), ("%", "*"), ("%", "/"), ("/", "/"), ("-", "+"), ("-", "-")}
 
 
 def drop_offset(program: Program) -> Iterator[Proposal]:
     for node in _arithmetic(program, "+", "-"):
         for term in filter(_is_forgettable, node.kids):
-            reason = f"The {roles.role(node)} lacks the term {quoted(term)}."
+            reason = f"The {roles.noun(node)} lacks the term {quoted(term)}."
             rank = term.slot == "right" and term.kind != "binary" and bool(idioms.levels(term))
-            yield propose(edit.without(term), _class_of_part(node, term), reason, rank)
+            room = term.constant and checks.guard_class(node.up) is BugClass.TAIL_BOUNDS
+            bug_class = (
+                BugClass.TAIL_BOUNDS if room and node.slot == "left" else _class_of_part(node, term)
+            )
+            is_slip = idioms.levels(term) - {"memory"} != {"block"}
+            yield propose(edit.without(term), bug_class, reason, rank, is_slip=is_slip)
 
 
 def _is_forgettable(term: Node) -> bool:
@@ -34,7 +39,8 @@ def _is_forgettable(term: Node) -> bool:
         return False
     if kept.kind == "number" or (term.kind == "call" and node.type.category == "pointer"):
         return False
-    if term.kind == "binary" and term.op in ("+", "-"):
+    bare_arm = node.slot in ("then", "else") and kept.kind == "name"
+    if bare_arm or (term.kind == "binary" and term.op in ("+", "-")):
         return False
     more_follows = node.up.op == "+" and node.slot == "left"
     own_element = idioms.levels(term) & {"thread", "counter"}
@@ -54,16 +60,30 @@ def drop_scale(program: Program) -> Iterator[Proposal]:
         named_for_it = node.up.kind == "variable" and "half" in node.up.op.lower()
         one_of_many = node.op == "<<" and node.statement.text.count("<<") > 2
         tested = node.wrapped.up.op in ("==", "!=") and node["left"].bare.kind == "binary"
-        if named_for_it or one_of_many or tested:
+        if named_for_it or one_of_many or tested or _rounds(node) or _rounds(node.wrapped.up):
             continue
         for factor in node.kids if node.op == "*" else node.kids[1:]:
             kept = edit.other_operand(factor)
             chained = factor.kind == "binary" and factor.slot == "left"
-            if chained or kept.kind == "number" or (idioms.levels(factor) and node.op == "*"):
+            copy = node.wrapped.up.kind == "variable" and kept.kind == "name"
+            copy = copy and not (node.op == "*" and idioms.levels(kept))
+            if (
+                copy
+                or chained
+                or kept.kind == "number"
+                or (idioms.levels(factor) and node.op == "*")
+            ):
                 continue
             verb = {"*": "multiplied", "/": "divided", "%": "wrapped", "&": "masked"}
             reason = f"{quoted(kept)} is not {verb.get(node.op, 'shifted')} by {quoted(factor)}."
             yield propose(edit.without(factor), _class_of_part(node, factor), reason)
+
+
+def _rounds(node: Node) -> bool:
+    """`n / 4 * 4` is written as one idiom."""
+    if node.kind != "binary" or node.op != "*" or node["left"].bare.op != "/":
+        return False
+    return idioms.same_code(node["left"].bare["right"], node["right"])
 
 
 def confuse_integer_operator(program: Program) -> Iterator[Proposal]:
@@ -71,7 +91,10 @@ def confuse_integer_operator(program: Program) -> Iterator[Proposal]:
         divides_size = node.op == "/" and not idioms.levels(node)
         lengths = node.op == "-" and node["left"].kind == node["right"].kind == "index"
         if not divides_size and not lengths and node["right"].type.category != "pointer":
-            yield wrong_operator(node, _INTEGER_SLIPS[node.op])
+            if node.op != "&" or (roles.is_addressing(node) and node["right"].text.isdigit()):
+                yield wrong_operator(node, _INTEGER_SLIPS[node.op])
+            if node.op == "%" and node["right"].constant and node.up.kind in ("variable", "index"):
+                yield wrong_operator(node, "&")
 
 
 def drop_brackets(program: Program) -> Iterator[Proposal]:
@@ -82,7 +105,7 @@ def drop_brackets(program: Program) -> Iterator[Proposal]:
             continue
         in_product = inner.op in ("+", "-") and outer.op in ("*", "/", "%")
         on_right = node.slot == "right" and (outer.op, inner.op) in _RIGHT_PAIRS
-        if in_product or on_right:
+        if (in_product or on_right) and not idioms.ceiling_division(outer):
             reason = (
                 f"The brackets around {quoted(inner)} are missing, so `{outer.op}` takes only part."
             )
@@ -103,7 +126,7 @@ def transpose_index(program: Program) -> Iterator[Proposal]:
             )
             majors = [each for each in product.kids if idioms.levels(each)]
             if product.kind == "binary" and product.op == "*" and len(majors) == 1:
-                pairs.append((majors[0], minor))
+                pairs.append((majors[0]["value"] if majors[0].kind == "cast" else majors[0], minor))
     for major, minor in pairs:
         simple = all(
             each.kind in ("name", "member") and idioms.levels(each) for each in (major, minor)
@@ -163,7 +186,8 @@ def count_bytes(program: Program) -> Iterator[Proposal]:
         pointer, offset = node.kids
         declared = pointer.symbol.declared if pointer.symbol else None
         element = pointer.type.element if pointer.type.category == "pointer" else None
-        if declared and element and element.bits > 8 and "auto" not in declared.spelling:
+        whole = node.wrapped.up.op != "+" and offset.bare.kind != "ternary"
+        if whole and declared and element and element.bits > 8 and "auto" not in declared.spelling:
             size = f"sizeof({declared.spelling.removeprefix('const ').rstrip('*')})"
             reason = f"The offset into {quoted(pointer)} is in bytes, but pointers count elements."
             yield propose(
@@ -196,7 +220,7 @@ def wrong_integer(program: Program) -> Iterator[Proposal]:
             continue
         value = int(digits[0])
         for rank, wrong in enumerate(_neighbours(number, value)):
-            reason = f"The {roles.role(number)} has {wrong} where {value} is right."
+            reason = f"The {roles.noun(number)} has {wrong} where {value} is right."
             text = str(wrong) + number.text[digits.end() :]
             yield propose(edit.retext(number, text), roles.class_of(number), reason, rank)
 
@@ -230,6 +254,6 @@ def _arithmetic(program: Program, *ops: str) -> Iterator[Node]:
                 yield node
 
 
-def _class_of_part(node: Node, part: Node) -> BugClass:
+def _class_of_part(node: Node, part: Node) -> BugClass | None:
     layout = roles.role(node) is roles.Role.INDEX and idioms.mentions_stride(part)
     return BugClass.STRIDE_LAYOUT if layout else roles.class_of(node)

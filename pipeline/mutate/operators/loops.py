@@ -14,10 +14,16 @@ from pipeline.syntax.program import Program
 def shift_start(program: Program) -> Iterator[Proposal]:
     for loop, counter in _counters(program):
         start = counter["value"]
-        if start.kind == "number" and start.value in (0, 1) and loop["update"].kind == "update":
+        few = any(each.value == 2 for each in loop["condition"].kids)
+        if (
+            start.kind == "number"
+            and start.value in (0, 1)
+            and loop["update"].kind == "update"
+            and not few
+        ):
             wrong = "1" if start.value == 0 else "0"
             reason = f"`{counter.op}` starts at {wrong}, not {start.text}."
-            yield propose(edit.retext(start, wrong), BugClass.INDEX_LOGIC, reason)
+            yield propose(edit.retext(start, wrong), BugClass.INDEX_LOGIC, reason, is_slip=True)
         elif start.op != "+" and idioms.levels(start) & {"thread", "block"}:
             reason = f"`{counter.op}` starts at 0 for everyone, not at {quoted(start)}."
             yield propose(edit.replace(start, "0"), BugClass.INDEX_LOGIC, reason, rank=1)
@@ -30,17 +36,6 @@ def unit_step(program: Program) -> Iterator[Proposal]:
             step = f"{counter.op}++" if b"++)" in program.source else f"++{counter.op}"
             reason = f"`{counter.op}` steps by one, not by {quoted(update['right'])}."
             yield propose(edit.retext(update, step), BugClass.INDEX_LOGIC, reason)
-
-
-def end_on_equality(program: Program) -> Iterator[Proposal]:
-    """`i < n` becomes `i != n`, as for an iterator, in a loop whose step can jump over `n`."""
-    for loop, _ in _counters(program):
-        test, update = loop["condition"], loop["update"]
-        if test.op == "<" and update.op == "+=" and roles.limit_of(test):
-            reason = (
-                f"A step can jump over {quoted(test['right'])}, and `!=` then runs past the end."
-            )
-            yield propose(edit.with_operator(test, "!="), BugClass.TAIL_BOUNDS, reason)
 
 
 def drop_stride_loop(program: Program) -> Iterator[Proposal]:
@@ -67,17 +62,6 @@ def drop_stride_loop(program: Program) -> Iterator[Proposal]:
         )
 
 
-def drop_tail_loop(program: Program) -> Iterator[Proposal]:
-    for loop, counter in _counters(program):
-        earlier = edit.neighbour(loop, -1), edit.neighbour(loop, -2)
-        follows = any(each is not None and each.kind == "for" for each in earlier)
-        start = counter["value"].bare
-        offset = start.op == "+" and any(not idioms.levels(each) for each in start.kids)
-        if follows and offset and idioms.levels(start) == {"thread"}:
-            reason = f"The loop over the tail, from {quoted(start)}, is missing."
-            yield propose(edit.remove(program.source, loop), BugClass.TAIL_BOUNDS, reason)
-
-
 def round_down(program: Program) -> Iterator[Proposal]:
     for node in program.nodes("call", "binary"):
         if parts := idioms.ceiling_division(node):
@@ -86,25 +70,6 @@ def round_down(program: Program) -> Iterator[Proposal]:
             scaled_back = node.wrapped.up.op == "*" and roles.role(node) is roles.Role.INDEX
             if not scaled_back:
                 yield propose(edit.replace(node, floor), BugClass.TAIL_BOUNDS, reason)
-
-
-def round_up(program: Program) -> Iterator[Proposal]:
-    for node in program.nodes("binary"):
-        if node.op != "/" or node.constant or idioms.levels(node) or "Dim." in node.text:
-            continue
-        length, group = node.kids
-        if (
-            idioms.is_integer(node)
-            and roles.is_addressing(node)
-            and not idioms.ceiling_division(node)
-        ):
-            if group.kind == "number":
-                padded = edit.binary(length, "+", edit.computed(group, "-", 1))
-            else:
-                padded = edit.binary(edit.binary(length, "+", group), "-", "1")
-            reason = f"{quoted(node)} is rounded up, so a partial group counts as a whole one."
-            change = edit.replace(node, edit.binary(padded, "/", group))
-            yield propose(change, BugClass.TAIL_BOUNDS, reason)
 
 
 def drop_index_clamp(program: Program) -> Iterator[Proposal]:

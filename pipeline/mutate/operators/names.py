@@ -7,23 +7,31 @@ from itertools import combinations, groupby, pairwise
 
 from pipeline.mutate import idioms, roles
 from pipeline.mutate import rewriting as edit
-from pipeline.mutate.kinship import are_twins, is_made_from, kin, relatives
+from pipeline.mutate.kinship import are_thread_ids, are_twins, is_made_from, kin, relatives
 from pipeline.mutate.proposals import Proposal, propose, quoted
 from pipeline.mutate.values import Value, value_of
 from pipeline.records.changes import BugClass
 from pipeline.syntax.nodes import Node
 from pipeline.syntax.program import Program
 
-_MOST_SWAPPED = 12
+_MOST_SWAPPED = 20
 _EARLIER = {"y": "x", "z": "y", "w": "z"}
+_WITHIN_WARP = re.compile(r"(?i)threadIdx\.x|tx|tidx?|(thread|\w*lane)(_?(id|idx|index))?")
 _SYMMETRIC = re.compile(r"\w*(max|min|add|mul)\w*|fmaf?|make_\w+|\w*shfl\w*")
 
 
 def confuse_position(program: Program) -> Iterator[Proposal]:
     """Lane for warp, row for column, or the inner counter for the outer one."""
     for node, own in _named(program, "int"):
-        if own.levels and not idioms.is_written(node):
+        if own.levels and not idioms.is_written(node) and not _indexes_twice(node):
             yield from _confusions(node, own)
+
+
+def _indexes_twice(node: Node) -> bool:
+    """Its statement also picks from the same array by it, as in `ends[i + 1] - ends[i]`."""
+    picks = [each for each in node.clause.walk() if each.kind == "index"]
+    arrays = [e["base"].text for e in picks if node.symbol in idioms.symbols_in(e["subscript"])]
+    return len(set(arrays)) < len(arrays)
 
 
 def confuse_extent(program: Program) -> Iterator[Proposal]:
@@ -73,10 +81,8 @@ def confuse_axis(program: Program) -> Iterator[Proposal]:
     used = {node.op for node in program.nodes("member") if idioms.is_built_in(node)}
     for node in program.nodes("member"):
         if idioms.is_built_in(node):
-            wrong = _EARLIER.get(node.op, "y")
-            if wrong in used and not (
-                node.up.kind == "variable" and node.up.op.endswith("x") and len(node.up.op) == 2
-            ):
+            named = node.up.kind == "variable" and re.fullmatch(r"\wx", node.up.op)
+            for wrong in [] if named else sorted(used - {node.op}):
                 yield _other_member(node, wrong)
         elif node.op in _EARLIER and node["base"].type.element and not idioms.is_written(node):
             yield _other_member(node, _EARLIER[node.op])
@@ -96,16 +102,6 @@ def confuse_member(program: Program) -> Iterator[Proposal]:
             strides = {idioms.is_layout_stride(each, None) for each in (wrong, node.op)}
             if wrong != node.op and are_twins(wrong, node.op) and len(strides) == 1:
                 yield _other_member(node, wrong)
-
-
-def confuse_function(program: Program) -> Iterator[Proposal]:
-    """A function whose name differs in one word, such as `warp_sum` for `block_sum`."""
-    calls = program.nodes("call")
-    for call in calls:
-        siblings = {each.op for each in calls if _interchangeable(call, each)}
-        for wrong in sorted(siblings):
-            reason = f"`{wrong}` is called where `{call.op}` is right."
-            yield propose(edit.renamed(call, wrong), roles.class_of(call), reason)
 
 
 def swap_arguments(program: Program) -> Iterator[Proposal]:
@@ -130,7 +126,7 @@ def _swappable(first: Node, second: Node) -> bool:
     return known and simple and alike and not idioms.same_code(first, second)
 
 
-def _class_of_swap(first: Node, second: Node) -> BugClass:
+def _class_of_swap(first: Node, second: Node) -> BugClass | None:
     strides = idioms.mentions_stride(first) or idioms.mentions_stride(second)
     return BugClass.STRIDE_LAYOUT if strides else roles.class_of(first)
 
@@ -144,31 +140,36 @@ def _named(program: Program, *categories: str) -> Iterator[tuple[Node, Value]]:
 
 def _confusions(node: Node, own: Value) -> Iterator[Proposal]:
     for rank, other in enumerate(relatives(node)):
-        wording = f"`{other.text}` where `{own.text}` is right"
         bug_class = _class_of_confusion(node, own, other)
-        if bug_class is BugClass.ALIGNMENT:
-            reason = f"The alignment test looks at {wording}."
-        elif bug_class is BugClass.INIT_ACCUMULATE:
-            reason = f"The result overwrites `{other.text}`, and leaves `{own.text}` as it was."
-        elif own.type.category == "pointer":
-            reason = f"The access goes through {wording}."
-        else:
-            reason = f"The {roles.role(_place(node))} uses {wording}."
+        reason = f"`{other.text}` is used where `{own.text}` is right."
+        if bug_class is BugClass.INIT_ACCUMULATE:
+            reason = f"The result goes to `{other.text}` where `{own.text}` is right."
+        belief = are_thread_ids(own.text, other.text) or (
+            not own.levels and own.type.category == "int"
+        )
+        belief = belief or (own.type.category == "pointer" and is_made_from(own, other))
         copied = are_twins(own.text, other.text)
-        yield propose(edit.retext(node, other.text), bug_class, reason, rank, from_copying=copied)
+        yield propose(
+            edit.retext(node, other.text),
+            bug_class,
+            reason,
+            rank,
+            from_copying=copied,
+            is_slip=not belief,
+        )
 
 
 def _place(node: Node) -> Node:
-    """A struct plays the role of the integer that is read or worked out from it."""
+    """A struct plays the role of the number that is read or worked out from it."""
     field = node
     while field.slot == "base" and field.up.kind == "member":
         field = field.up
     if field is node and node.slot == "argument" and node.type.category == "struct":
         field = node.up
-    return field if field.type.category == "int" else node
+    return field if field.type.category in ("int", "float") else node
 
 
-def _class_of_confusion(node: Node, own: Value, other: Value) -> BugClass:
+def _class_of_confusion(node: Node, own: Value, other: Value) -> BugClass | None:
     if own.type.category == "pointer":
         return _class_of_buffer(node, own, other)
     if (own.is_stride or other.is_stride) and roles.role(node) is roles.Role.INDEX:
@@ -176,10 +177,27 @@ def _class_of_confusion(node: Node, own: Value, other: Value) -> BugClass:
     tests_infinity = node.up.op in ("==", "!=", "isinf", "isnan", "isfinite")
     if tests_infinity and idioms.mentions_infinity(node.up):
         return BugClass.NON_FINITE_INPUT
+    if roles.gates_collective(node) and roles.is_leader_test(node.up):
+        splits_warp = _WITHIN_WARP.fullmatch(other.text) and not _WITHIN_WARP.fullmatch(own.text)
+        return BugClass.WARP_PARTICIPATION if splits_warp else None
+    if own.type.category != "int" and _is_reduced(own):
+        published = node.up.kind == "assign" and idioms.touches_shared(node.up["left"])
+        if published or not _is_reduced(other):
+            return BugClass.REDUCTION_LOGIC if published or _is_partial(other) else None
     return roles.class_of(_place(node))
 
 
-def _class_of_buffer(node: Node, own: Value, other: Value) -> BugClass:
+def _is_reduced(value: Value) -> bool:
+    return value.symbol is not None and any(map(idioms.has_collective, value.symbol.sources))
+
+
+def _is_partial(value: Value) -> bool:
+    return value.symbol is not None and any(
+        idioms.is_collective(use.up) for use in value.symbol.uses
+    )
+
+
+def _class_of_buffer(node: Node, own: Value, other: Value) -> BugClass | None:
     """A wrong source takes the role of what is read from it."""
     if roles.is_alignment_tested(node):
         return BugClass.ALIGNMENT
@@ -194,24 +212,16 @@ def _class_of_buffer(node: Node, own: Value, other: Value) -> BugClass:
 
 def _other_member(node: Node, wrong: str) -> Proposal:
     text = node.text.removesuffix(node.op) + wrong
-    reason = f"The {roles.role(node)} uses `{text}` where {quoted(node)} is right."
+    reason = f"`{text}` is used where {quoted(node)} is right."
     strides = idioms.mentions_stride(node) and roles.role(node) is roles.Role.INDEX
     bug_class = BugClass.STRIDE_LAYOUT if strides else roles.class_of(node)
-    return propose(edit.retext(node, text), bug_class, reason, from_copying=True)
-
-
-def _interchangeable(call: Node, other: Node) -> bool:
-    """The other callee is declared by here, takes the same arguments, and is named much alike."""
-    shapes = [[kid.type for kid in each.kids] for each in (call, other)]
-    if shapes[0] != shapes[1] or call.type != other.type or call.op.startswith("__"):
-        return False
-    if call.spelling.replace(call.op, other.op) != other.spelling or call.symbol or other.symbol:
-        return False
-    if other.target and other.target.end > call.start:
-        return False
-    own, wrong = (re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", each.op) for each in (call, other))
-    unlike = {"load", "store", "cast", "exp", "log"} & {word.lower() for word in own + wrong}
-    return not unlike and len(own) == len(wrong) > 1 and sum(map(str.__ne__, own, wrong)) == 1
+    return propose(
+        edit.retext(node, text),
+        bug_class,
+        reason,
+        from_copying=True,
+        is_slip=not idioms.is_built_in(node),
+    )
 
 
 def _commute(first: Node, second: Node) -> bool:

@@ -25,7 +25,7 @@ _CONVERSION = re.compile(r"(__float2(?:bfloat16|half|u?int))(?:_rn)?")
 def wrong_rounding(program: Program) -> Iterator[Proposal]:
     for call in program.nodes("call"):
         conversion = _CONVERSION.fullmatch(call.op)
-        modes = [f"{conversion[1]}_{mode}" for mode in ("rz", "rd", "ru")] if conversion else []
+        modes = [f"{conversion[1]}_rz"] if conversion and not call.kids[0].constant else []
         for rank, wrong in enumerate(_ROUNDINGS.get(call.op, modes)):
             reason = f"`{wrong}` rounds differently from `{call.op}`."
             yield propose(edit.renamed(call, wrong), _LOSS, reason, rank)
@@ -87,25 +87,6 @@ def _is_intermediate(node: Node) -> bool:
     computed = node.kind == "binary" or "sqrt" in node.op or "exp" in node.op
     plain = node.type.name == "float" and not node.constant and "\n" not in node.text
     return plain and computed and (stored or partial)
-
-
-def drop_rounding_step(program: Program) -> Iterator[Proposal]:
-    """A round trip that the contract asks for goes."""
-    for node in filter(_widens_half, program.nodes("cast", "call")):
-        rounding = node.kids[0].bare
-        if rounding.kind in ("cast", "call") and [kid.type.name for kid in rounding.kids] == [
-            "float"
-        ]:
-            reason = f"{quoted(rounding.kids[0])} is used without being rounded to 16 bits first."
-            yield propose(edit.replace(node, rounding.kids[0]), _LOSS, reason)
-
-
-def shorten_constant(program: Program) -> Iterator[Proposal]:
-    for number in program.nodes("number"):
-        digits = re.fullmatch(r"(\d\.0*[1-9]\d)\d{3,}(f?)", number.text)
-        if digits:
-            reason = f"The constant {number.text} is cut short to {digits[1]}."
-            yield propose(edit.retext(number, digits[1] + digits[2]), _LOSS, reason)
 
 
 def _unwidened(node: Node) -> Node | None:

@@ -40,7 +40,8 @@ def forget_running_value(program: Program) -> Iterator[Proposal]:
         running = idioms.self_update(node)
         if running is None or running.up.kind != "call" or idioms.is_collective(running.up):
             continue
-        if len(running.up.kids) == 2 and roles.role(running.up) is roles.Role.REDUCTION:
+        pair = len(running.up.kids) == 2 and _partner(running).kind != "list"
+        if pair and roles.role(running.up) is roles.Role.REDUCTION:
             reason = f"Each step replaces {quoted(running)} instead of combining with it."
             yield propose(edit.replace(running.up, _partner(running)), _WRONG, reason)
 
@@ -52,11 +53,12 @@ def _partner(argument: Node) -> Node:
 
 def confuse_extreme(program: Program) -> Iterator[Proposal]:
     for call in program.nodes("call"):
-        if idioms.EXTREMES.fullmatch(call.op) and len(call.kids) == 2:
+        plain = len(call.kids) == 2 and not idioms.mentions_infinity(call)
+        if plain and idioms.EXTREMES.fullmatch(call.op):
             wrong = (
                 call.op.replace("max", "min") if "max" in call.op else call.op.replace("min", "max")
             )
-            reason = f"The {roles.role(call)} takes `{wrong}` where `{call.op}` is right."
+            reason = f"The {roles.noun(call)} takes `{wrong}` where `{call.op}` is right."
             yield propose(edit.renamed(call, wrong), roles.class_of(call), reason)
 
 
@@ -73,7 +75,7 @@ def wrong_combiner(program: Program) -> Iterator[Proposal]:
         elif (
             running
             and value.kids[:1] == [running]
-            and idioms.is_running_extreme(node)
+            and idioms.EXTREMES.fullmatch(value.op)
             and idioms.has_collective(value)
         ):
             wrong = f"{target.text} += {value.kids[-1].text}"
@@ -84,7 +86,7 @@ def wrong_combiner(program: Program) -> Iterator[Proposal]:
 def wrong_collective(program: Program) -> Iterator[Proposal]:
     for call in program.nodes("call"):
         for rank, wrong in enumerate(_SHUFFLES.get(call.op, ())):
-            reason = f"The exchange uses `{wrong}` where `{call.op}` is right."
+            reason = f"`{wrong}` is used where `{call.op}` is right."
             yield propose(edit.renamed(call, wrong), _WRONG, reason, rank)
 
 
@@ -123,13 +125,13 @@ def wrong_tree(program: Program) -> Iterator[Proposal]:
 
 
 def drop_reduction(program: Program) -> Iterator[Proposal]:
-    for loop in filter(idioms.is_tree_loop, program.nodes("for")):
-        reason = "A tree reduction is missing, so partial results are taken for the whole."
-        yield propose(edit.remove(program.source, loop), _WRONG, reason)
+    """Only one that leaves no scaffolding, such as a second stage or a plain copy."""
     for call in filter(idioms.is_collective, program.nodes("call")):
         given = [each for each in call.all("argument") if each.type.key == call.type.key]
         own = next((each for each in given if not each.constant), None)
         whole_step = call.op == "__shfl_sync" or not idioms.is_shuffle(call)
+        copy = call.up.kind in ("variable", "return") or call.up.op == "="
+        whole_step = whole_step and (not copy or idioms.self_update(call.up) is not None)
         if own and whole_step and "\n" not in call.text and call.type.category in ("int", "float"):
             reason = f"`{call.op}` is not applied, so each thread keeps its own {quoted(own)}."
             yield propose(edit.bypass(program.source, call, own), _WRONG, reason)
@@ -147,20 +149,15 @@ def discard_result(program: Program) -> Iterator[Proposal]:
 def wrong_identity(program: Program) -> Iterator[Proposal]:
     """A maximum starts from something that values can lie below."""
     for node in program.nodes("unary", "number", "name", "call"):
-        if idioms.LOWEST.fullmatch(node.text) and _seeds_maximum(node):
+        if roles.seeds_extreme(node) and _changes_later(node):
             zero = "0.f" if b"0.f" in program.source else "0.0f"
             for wrong in [zero] + ["FLT_MIN"] * (b"FLT_M" in program.source):
                 reason = f"`{wrong}` stands for {quoted(node)}, and so outranks negative values."
                 yield propose(edit.replace(node, wrong), _WRONG, reason)
 
 
-def _seeds_maximum(node: Node) -> bool:
-    """It is the first value of something that changes, or pads what is reduced."""
-    holder = node.up.up if node.slot in ("then", "else") else node.up
-    if holder.kind == "variable" and holder.symbol:
-        return any(
-            idioms.is_written(use) or idioms.is_collective(use.up) for use in holder.symbol.uses
-        )
-    if holder.op == "=":
-        return not idioms.is_global_memory(holder["left"])
-    return holder.op == "fill" or idioms.is_collective(holder)
+def _changes_later(seed: Node) -> bool:
+    """A named constant may serve other ends too."""
+    symbol = seed.up.symbol if seed.up.kind == "variable" else None
+    uses = symbol.uses if symbol else ()
+    return not symbol or any(idioms.is_written(use) or idioms.is_collective(use.up) for use in uses)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.mutate import checks, idioms, roles
+from pipeline.mutate import checks, idioms
 from pipeline.mutate import rewriting as edit
 from pipeline.mutate.proposals import Proposal, propose, quoted
 from pipeline.mutate.text import Splice
@@ -15,7 +15,6 @@ WARP = 32
 MOST_THREADS = 1024
 
 _FULL = BugClass.CAPACITY_LIMIT
-_ROUND_UP = re.compile(r"(?i)\w*(round_?up|align_?(up|to))\w*")
 _WIDE_ACCESS = re.compile(r"\w*(load|store|memcpy)\w*|reinterpret_cast")
 
 
@@ -58,14 +57,6 @@ def wrong_block_size(program: Program) -> Iterator[Proposal]:
             yield propose(change, BugClass.INDEX_LOGIC, reason, field="block_x")
 
 
-def drop_padding(program: Program) -> Iterator[Proposal]:
-    """An offset is not rounded up to the alignment of what is stored there."""
-    for node in program.nodes("call", "binary"):
-        if (length := _rounded_up(node)) and roles.role(node) is roles.Role.INDEX:
-            reason = f"{quoted(length)} is not rounded up, so what follows it is unaligned."
-            yield propose(edit.replace(node, length), BugClass.ALIGNMENT, reason)
-
-
 def unscaled_vector_offset(program: Program) -> Iterator[Proposal]:
     """A wide access is placed by a count of vectors, where elements are meant."""
     for width in filter(idioms.is_vector_width, program.nodes("name")):
@@ -97,16 +88,6 @@ def _smaller_sizes(size: Node) -> Iterator[edit.Operand]:
     elif size.value is None or size.value not in (0, 1):
         yield edit.binary(size, "/", "2")
         yield edit.binary(size, "-", "1")
-
-
-def _rounded_up(node: Node) -> Node | None:
-    if node.kind == "call":
-        return node.kids[0] if _ROUND_UP.fullmatch(node.op) and node.kids else None
-    left, right = node["left"].bare, node["right"].bare
-    if node.op == "&" and right.op == "~" and left.kind == "binary":
-        return next(each for each in left.walk() if each.kind != "binary")
-    parts = idioms.ceiling_division(left) if node.op == "*" else None
-    return parts[0] if parts and idioms.same_code(parts[1], right) else None
 
 
 def _feeds_wide_access(node: Node) -> bool:

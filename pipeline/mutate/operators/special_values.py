@@ -62,7 +62,7 @@ def _likeness_to_data(node: Node) -> int:
 def wrong_finite_test(program: Program) -> Iterator[Proposal]:
     for test in program.nodes("call", "binary"):
         for wrong in _weaker_tests(test):
-            reason = f"{quoted(wrong)} stands for {quoted(test)}, so a special value gets by."
+            reason = f"{quoted(wrong)} is tested where {quoted(test)} is right."
             yield propose(edit.replace(test, wrong), _NON_FINITE, reason)
 
 
@@ -78,41 +78,6 @@ def _weaker_tests(test: Node) -> Iterator[edit.Operand]:
             yield edit.binary(value, "==", "INFINITY")
         if test.op == "isfinite":
             yield from (edit.prefixed("!", f"{name}({value.text})") for name in _OTHER_TESTS)
-
-
-def spell_out_extreme(program: Program) -> Iterator[Proposal]:
-    """`fmaxf(a, b)`, which drops a NaN, becomes a comparison that can keep it."""
-    for call in filter(idioms.is_float, program.nodes("call")):
-        simple = len(call.kids) == 2 and all(each.kind != "binary" for each in call.kids)
-        cares = any(map(idioms.mentions_infinity, program.entries))
-        if (
-            cares
-            and simple
-            and idioms.EXTREMES.fullmatch(call.op)
-            and not idioms.has_collective(call)
-        ):
-            first, second = call.kids
-            test = edit.binary(first, ">" if "max" in call.op else "<", second)
-            reason = f"A comparison stands for `{call.op}`, and lets a NaN in {quoted(second)} win."
-            yield propose(
-                edit.replace(call, edit.ternary(test, first, second)), _NON_FINITE, reason
-            )
-
-
-def unset_best_index(program: Program) -> Iterator[Proposal]:
-    """An argmax starts at -1, where it stays if no value compares greater."""
-    for variable in filter(idioms.is_integer, program.nodes("variable")):
-        start = variable.get("value")
-        writes = list(filter(idioms.is_written, variable.symbol.uses if variable.symbol else []))
-        if start and start.value != -1 and variable.type.signed and any(map(_follows_best, writes)):
-            reason = f"`{variable.op}` starts at -1, and stays so if no value compares better."
-            yield propose(edit.replace(start, "-1"), _NON_FINITE, reason)
-
-
-def _follows_best(write: Node) -> bool:
-    branch = next((each for each in write.ancestors() if each.kind == "if"), None)
-    tests = branch["condition"].walk() if branch and write.up.op == "=" else ()
-    return any(each.op in (">", "<") and idioms.is_float(each["left"]) for each in tests)
 
 
 def confuse_infinity(program: Program) -> Iterator[Proposal]:

@@ -54,7 +54,10 @@ def overwrite(program: Program) -> Iterator[Proposal]:
         steps = node.slot == "update" or target.type.category == "pointer"
         if node.op in ("+=", "-=", "|=") and not steps:
             reason = f"{quoted(target)} is overwritten with `=` where `{node.op}` must update it."
-            bug_class = BugClass.REDUCTION_LOGIC if idioms.has_collective(value) else _STALE
+            reduces = idioms.has_collective(value) or any(
+                map(idioms.is_tree_loop, node.ancestors())
+            )
+            bug_class = BugClass.REDUCTION_LOGIC if reduces else _STALE
             yield propose(edit.with_operator(node, "="), bug_class, reason)
 
 
@@ -64,7 +67,14 @@ def accumulate(program: Program) -> Iterator[Proposal]:
         target, value = node.kids
         addable = idioms.is_float(target) and target.type.bits >= 16 and not value.constant
         stored = idioms.is_global_memory(target) or idioms.is_shared(idioms.root_symbol(target))
-        if node.op == "=" and addable and stored and target.type.key == value.type.key:
+        copies = target.kind == "name" or value.kind in ("index", "unary")
+        if (
+            node.op == "="
+            and addable
+            and stored
+            and not copies
+            and target.type.key == value.type.key
+        ):
             reason = f"{quoted(target)} is added to, so its earlier contents stay in the result."
             yield propose(edit.with_operator(node, "+="), _STALE, reason)
 
@@ -114,7 +124,9 @@ def resets(step: Node) -> bool:
     return step.kind == "call" and step.op in ("fill", "memset", "init")
 
 
-def _loss(step: Node, conditional: bool, several_stores: bool) -> tuple[BugClass, str] | None:
+def _loss(
+    step: Node, conditional: bool, several_stores: bool
+) -> tuple[BugClass | None, str] | None:
     """What goes wrong without a step, unless nobody could overlook it."""
     if resets(step) and step.kids:
         return _STALE, f"{quoted(step.kids[0])} is not set here, so it keeps what it held."
@@ -132,21 +144,31 @@ def _loss(step: Node, conditional: bool, several_stores: bool) -> tuple[BugClass
             return _lost_update(step)
         stores = idioms.is_global_memory(target)
         if not stores and (conditional or target.kind == "name") and _is_set_elsewhere(target):
-            return (
-                _STALE,
-                f"{quoted(target)} is not given its new value, and stays stale.",
-            )
+            bug_class = BugClass.REDUCTION_LOGIC if _feeds_reduction(step) else _STALE
+            return bug_class, f"{quoted(target)} is not given its new value, and stays stale."
     if stores and conditional and several_stores:
         return _STALE, f"The write {quoted(step)} is missing, so its target is left as it was."
     return None
 
 
-def _lost_update(step: Node) -> tuple[BugClass, str] | None:
+def _feeds_reduction(step: Node) -> bool:
+    """It publishes a reduction's partial results, or loads them for a second stage."""
+    if idioms.touches_shared(step["left"]) and step.function:
+        calls = filter(idioms.is_collective, step.function.walk())
+        leads = roles.is_leader_test(_outermost(step.statement).get("condition") or step)
+        return leads and any(not idioms.is_barrier(each.up) for each in calls)
+    following = edit.neighbour(step.statement, 1)
+    reduces = following and not idioms.is_barrier(following) and idioms.has_collective(following)
+    return bool(reduces) and idioms.touches_shared(step["right"])
+
+
+def _lost_update(step: Node) -> tuple[BugClass | None, str] | None:
     """A scaling, a clamp or one of a sum's steps is missing, but never a whole formula."""
     symbol = idioms.root_symbol(step["left"])
     gathers = step.op == "+=" and (idioms.is_float(step) or step["right"].kind == "index")
     gathers = gathers or idioms.is_running_extreme(step)
-    only_step = symbol is not None and sum(map(idioms.is_written, symbol.uses)) == 1
+    writes = filter(idioms.is_written, symbol.uses if symbol else ())
+    only_step = sum(not idioms.has_collective(each.statement) for each in writes) == 1
     formula = step.op == "=" and step["right"].op == "+" and idioms.is_float(step)
     in_tree = any(map(idioms.is_tree_loop, step.ancestors()))
     component = step["left"].op in ("x", "y", "z", "w") and step["left"].kind == "member"
@@ -158,7 +180,8 @@ def _lost_update(step: Node) -> tuple[BugClass, str] | None:
 
 def _count_stores(program: Program) -> int:
     written = [each for each in program.nodes("assign") if idioms.is_global_memory(each["left"])]
-    return len(written) + sum(map(idioms.is_store_call, program.nodes("call")))
+    calls = filter(idioms.is_store_call, program.nodes("call"))
+    return len(written) + sum(not any(map(idioms.touches_shared, call.kids[:1])) for call in calls)
 
 
 def _is_set_elsewhere(target: Node) -> bool:
@@ -166,5 +189,6 @@ def _is_set_elsewhere(target: Node) -> bool:
     symbol = idioms.root_symbol(target)
     if symbol is None or symbol.declared is None:
         return False
-    initialised = symbol.origin == "parameter" or symbol.declared.get("value") is not None
+    first = symbol.declared.get("value")
+    initialised = symbol.origin == "parameter" or (first is not None and not first.constant)
     return initialised or sum(map(idioms.is_written, symbol.uses)) > 1

@@ -18,9 +18,12 @@ def narrow_mask(program: Program) -> Iterator[Proposal]:
         uses = number.up.symbol.uses if number.up.kind == "variable" and number.up.symbol else []
         masks = any(use.up.op.endswith("_sync") for use in (number, *uses))
         if number.value == _FULL_MASK and number.text.lower().startswith("0x") and masks:
-            for digits in (4, 7):
-                mask = number.text[: 2 + digits] + number.text[10:]
-                reason = f"The mask `{mask}` names {4 * digits} lanes, but all 32 take part."
+            for digits in ("ffff", "fffffff", "ff", "1f"):
+                mask = (
+                    "0x" + (digits if number.text[2] == "f" else digits.upper()) + number.text[10:]
+                )
+                lanes = int(digits, 16).bit_count()
+                reason = f"The mask `{mask}` names {lanes} lanes, but all 32 take part."
                 yield propose(edit.retext(number, mask), _ABSENT, reason)
 
 
@@ -65,22 +68,3 @@ def _can_exit(branch: Node) -> bool:
     bounds = test.op == "<" and roles.limit_of(test) and "thread" in idioms.levels(test["left"])
     owner = next(each for each in branch.ancestors() if each.kind in ("function", "lambda"))
     return bool(bounds) and not branch.get("else") and owner.spelling == "void"
-
-
-def divergent_loop(program: Program) -> Iterator[Proposal]:
-    """A loop that holds a collective ends when the thread's own elements do."""
-    for loop in program.nodes("for"):
-        test = loop.get("condition")
-        if not test or "thread" in idioms.levels(test) or not idioms.has_collective(loop["body"]):
-            continue
-        for branch in edit.body_of(loop["body"]):
-            guard = branch["condition"] if branch.kind == "if" else None
-            if guard and roles.limit_of(guard) and "thread" in idioms.levels(guard):
-                visible = edit.is_visible(guard, test)
-                if (
-                    visible
-                    and guard.op == "<"
-                    and idioms.symbols_in(guard) & idioms.symbols_in(test)
-                ):
-                    reason = "The loop ends sooner for some threads, which then miss a collective."
-                    yield propose(edit.replace(test, guard), _ABSENT, reason)

@@ -12,6 +12,7 @@ from pipeline.syntax.nodes import Node, Symbol
 from pipeline.syntax.program import Program
 
 _WIDTH = BugClass.INTEGER_WIDTH
+_ROW = re.compile(r"(?i)(\w+_)?(row|col|column|token|batch|slot)(_?(id|idx))?")
 
 
 def drop_widening(program: Program) -> Iterator[Proposal]:
@@ -24,15 +25,6 @@ def drop_widening(program: Program) -> Iterator[Proposal]:
         )
 
 
-def widen_too_late(program: Program) -> Iterator[Proposal]:
-    for product, casts in _widened_products(program):
-        narrow = edit.code(_uncast(idioms.operands(product)[0]))
-        for factor in idioms.operands(product)[1:]:
-            narrow = edit.binary(narrow, "*", _uncast(factor))
-        reason = f"{quoted(narrow)} is widened only after it has overflowed 32 bits."
-        yield propose(edit.replace(product, edit.recast(casts[0], narrow)), _WIDTH, reason)
-
-
 def narrow_variable(program: Program) -> Iterator[Proposal]:
     for declaration, variable in _integers(program):
         if variable.type.bits == 64 and _is_offset(variable):
@@ -43,10 +35,14 @@ def narrow_variable(program: Program) -> Iterator[Proposal]:
 
 
 def short_variable(program: Program) -> Iterator[Proposal]:
+    """A row or column number is taken to be small. Nobody thinks so of an offset."""
     for declaration, variable in _integers(program):
         varies = idioms.symbol_levels(variable.symbol) if variable.symbol else frozenset()
-        large = varies >= {"thread", "counter"} or (varies and variable["value"].op in ("*", "+"))
-        if variable.type.bits == 32 and large and roles.is_addressing(variable["value"]):
+        value = variable["value"]
+        strides = varies >= {"thread", "counter"} and declaration.slot == "init"
+        counts_rows = "block" in varies and value.op != "*" and _ROW.fullmatch(variable.op)
+        large = strides or counts_rows
+        if variable.type.bits == 32 and large and roles.is_addressing(value):
             spelling = _spelling(program, 16, variable.type.signed)
             reason = f"`{variable.op}` is a 16-bit `{spelling}`, which wraps for large sizes."
             yield propose(edit.respelled(declaration, spelling), _WIDTH, reason)
