@@ -52,7 +52,7 @@ def _comparison_class(test: Node) -> BugClass | None:
         return class_of(test)
     if limit := limit_of(test):
         otherwise = test.statement.get("else")
-        partitions = test.slot == "condition" and otherwise and otherwise.kind == "if"
+        partitions = test.slot == "condition" and otherwise and levels(test) == {"block"}
         return BugClass.INDEX_LOGIC if partitions else _limit_class(*limit)
     picks = is_integer(left) and role(test) is Role.CONDITION and levels(test)
     return class_of(test) if picks else None

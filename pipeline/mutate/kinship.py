@@ -152,7 +152,8 @@ def _related_positions(own: Value, other: Value) -> bool:
 
 def _is_one_step(source: Node, other: Value) -> bool:
     """It scales, wraps or offsets the other position, or starts a loop at it."""
-    operands = [source, *(source.bare.kids if source.bare.kind == "binary" else ())]
+    kids = source.bare.kids if source.bare.kind == "binary" else []
+    operands = [source, *(kids[:1] if source.bare.op == "-" else kids)]
     return any(
         (each["value"] if each.kind == "cast" else each).text == other.text for each in operands
     )
@@ -174,6 +175,8 @@ def _related_extents(node: Node, own: Value, other: Value) -> bool:
         return alone and _is_row_width(other) and node.up.slot != "subscript"
     if other.is_stride:
         whole_row = node.up.op == "*" and node.up.up.up.kind != "paren"
+        spans = other.symbol and any(use.up.slot != "subscript" for use in other.symbol.uses)
+        whole_row = whole_row and bool(spans)
         return _is_row_width(own) and whole_row and idioms.levels(node.up) == {"block"}
     counts = [bool(_THREAD_COUNT.fullmatch(each.text)) for each in (own, other)]
     if any(counts):

@@ -70,7 +70,7 @@ def _shape(node: Node) -> str:
     if node.op in ("/", "%") and idioms.is_integer(node):
         return f"{node['left'].text}/{node['right'].text}"
     shifts = node.kind == "binary" and {node.op, node["left"].bare.op} & {"<<", ">>"}
-    text = _NUMBER.sub("", node.text) if shifts else node.text
+    text = _NUMBER.sub("", node.text) if shifts or "shfl" in node.text else node.text
     if node.kind == "binary" and node.type.category == "float":
         text = _SUBSCRIPT.sub("", text)
     return without_components(text)

@@ -118,6 +118,13 @@ def class_of(name, body, old, new):
         ("wrong-identity", "out[0] = -INFINITY;", "-INFINITY", "0.0f"),
         ("drop-offset", "v = x[(row * n + tid) * VEC + row];", "(row * n + tid) * VEC + ", ""),
         ("wrong-collective", LADDER, "_xor_", "_up_"),
+        (
+            "wrong-combiner",
+            LADDER + "\nuse(max);",
+            "v += __shfl_xor_sync(0xffffffff, v, 2)",
+            "v = fmaxf(v, __shfl_xor_sync(0xffffffff, v, 2))",
+        ),
+        ("confuse-position", FIRST_WARP.replace("warpReduceSum", "f"), "warp == 0", "lane == 0"),
         ("narrow-mask", LADDER, "0xffffffff", "0xffff"),
         ("hard-code-size", SPLIT, "/ page_size", "/ 16"),
         (
@@ -164,6 +171,7 @@ def test_nobody_would_make_this_mistake(name, body, old, new):
         ("drop-statement", SECOND_STAGE, "  v = s[tid];\n", "", "reduction-logic"),
         ("drop-guard", HALVING, "if (tid < gap) ", "", "reduction-logic"),
         ("reverse-comparison", BEST, ">", "<", "reduction-logic"),
+        ("shift-boundary", "if (row < n) out[0] = v;\nelse h[0] = v;", "<", "<=", "index-logic"),
         ("shift-boundary", BEST, ">", ">=", "precision"),
         ("drop-minus", "v = isnan(v) ? -INFINITY : v;", "-", "", "non-finite-input"),
         ("drop-offset", "if (tid + VEC <= n) v = x[tid];", " + VEC", "", "tail-bounds"),

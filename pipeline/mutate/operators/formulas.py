@@ -43,7 +43,9 @@ def confuse_operator(program: Program) -> Iterator[Proposal]:
         if "/" in wrong:
             likely = right.kind != "binary" and bool(_SCALE.search(right.text))
         elif wrong == "-":
-            likely = bool(_SIGNED_TERM.search(right.text)) and "exp" not in right.text
+            likely = bool(_SIGNED_TERM.search(right.text)) and not re.search(
+                r"exp|\* \w+\(", right.text
+            )
         else:
             mean = idioms.is_integer(right.get("value") or right)
             likely = not (node.op == "/" and (node["left"].value == 1 or mean))

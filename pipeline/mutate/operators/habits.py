@@ -17,8 +17,8 @@ _USUAL_VALUES = [
     for pattern, values in (
         (r"blockDim\.x|k?(num|block)_?threads|k?block_?size", (256, 1024, 128)),
         (r"k?(num_?|n)warps|warp_?count|k?warps(_?per_?block)?", (8, 32, 4)),
-        (r"\w*(head|rotary)_?(dim|size)", (128, 64)),
-        (r"\w*page_?size", (16,)),
+        (r"\w*(head|rotary)_?(dim|size)", (128, 64, 256)),
+        (r"\w*page_?size", (16, 32)),
         (r"k?(vec|pack)(tor)?_?(size|width)?", (4, 8)),
         (r"k?group_?size|k?tile(_?(size|dim))?", (128, 32, 16)),
     )

@@ -177,9 +177,9 @@ def _class_of_confusion(node: Node, own: Value, other: Value) -> BugClass | None
     tests_infinity = node.up.op in ("==", "!=", "isinf", "isnan", "isfinite")
     if tests_infinity and idioms.mentions_infinity(node.up):
         return BugClass.NON_FINITE_INPUT
-    if roles.gates_collective(node) and roles.is_leader_test(node.up):
-        splits_warp = _WITHIN_WARP.fullmatch(other.text) and not _WITHIN_WARP.fullmatch(own.text)
-        return BugClass.WARP_PARTICIPATION if splits_warp else None
+    splits_warp = _WITHIN_WARP.fullmatch(other.text) and not _WITHIN_WARP.fullmatch(own.text)
+    if splits_warp and roles.is_leader_test(node.up):
+        return BugClass.WARP_PARTICIPATION if roles.gates_collective(node) else None
     if own.type.category != "int" and _is_reduced(own):
         published = node.up.kind == "assign" and idioms.touches_shared(node.up["left"])
         if published or not _is_reduced(other):
