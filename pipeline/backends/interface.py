@@ -70,7 +70,8 @@ class Outcome:
     unwritten: Mismatch | None = None
     """The first of them that is poison."""
     digest: int = 0
-    """Of the positions and keys of those that are not poison."""
+    """Of the positions and keys of those that are no poison of any run: a real result may equal
+    one, and must not look as if it changed with the poison."""
 
 
 class Run(NamedTuple):

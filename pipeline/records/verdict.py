@@ -7,7 +7,7 @@ from typing import Literal
 from pipeline.records.ids import content_id
 
 ENGINE_VERSION = 1
-"""Raise it when a stored failure could be wrong, so that older verdicts are redone."""
+"""Raise it when a stored pair could be no bug, so that older verdicts are redone."""
 
 Status = Literal["pass", "fail", "unsupported", "invalid"]
 BackendName = Literal["gpu", "cpu"]

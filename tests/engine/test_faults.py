@@ -223,3 +223,11 @@ def test_a_stride_that_is_slow_on_short_grids_is_tried_on_long_ones(verifier):
     skips, repeats = verifier.engine.judge(Batch(task, fixtures, own.baseline))
     assert "wrong_output" in skips.verdict.faults
     assert repeats.verdict.status == "pass"
+
+
+def test_a_wrong_result_that_equals_a_poison_is_no_unset_read(verifier):
+    """It also loads an unset word, whose value it throws away."""
+    kernel = rmsnorm(
+        "__shared__ volatile float v; v;", end=SYNC + "if (tid == 0) *(short*)out = 0x7B7B;"
+    )
+    assert verifier.verify_one(kernel).faults == ("wrong_output",)

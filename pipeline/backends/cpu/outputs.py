@@ -6,7 +6,7 @@ from hashlib import blake2b
 import numpy as np
 
 from pipeline.backends.cpu.memory import Arena, repeated
-from pipeline.backends.interface import Mismatch, Outcome, Run
+from pipeline.backends.interface import POISONS, Mismatch, Outcome, Run
 
 
 def with_outputs(outcome: Outcome, run: Run, memory: Arena, owner: int) -> Outcome:
@@ -23,11 +23,12 @@ def with_outputs(outcome: Outcome, run: Run, memory: Arena, owner: int) -> Outco
         if not wrong.size:
             continue
         elements = data.view(f"u{buffer.dtype.size}")[wrong]
-        is_poison = elements == int.from_bytes(bytes([run.poison]) * buffer.dtype.size)
+        ones = elements.dtype.type(int.from_bytes(b"\1" * buffer.dtype.size))
+        is_poison = elements == ones * run.poison
         count += wrong.size
         mismatches.append(Mismatch(index, int(wrong[0]), int(keys[wrong[0]]), bool(is_poison[0])))
         unwritten += [Mismatch(index, int(n), int(keys[n]), True) for n in wrong[is_poison][:1]]
-        if (written := wrong[~is_poison]).size:
+        if (written := wrong[~np.isin(elements, [ones * each for each in POISONS])]).size:
             hashed = blake2b(bytes([index]) + written.tobytes() + keys[written].tobytes())
             digest ^= int.from_bytes(hashed.digest()[:8])
     return replace(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.backends.interface import Hazard
+from pipeline.backends.interface import POISONS, Hazard
 from pipeline.ptx.program import BUFFER_BITS, SLOTS, VARIABLE_BITS, Program
 
 SPACES = (*SLOTS, "generic")
@@ -30,6 +30,7 @@ CONSTANTS: dict[str, int] = {
     **{name.upper(): index for names in (SPACES, KINDS) for index, name in enumerate(names)},
     **{f"SHUFFLE_{name.upper()}": index for index, name in enumerate(SHUFFLES)},
     **{f"{space.upper()}_SLOT": slots.start for space, slots in SLOTS.items()},
+    **{f"POISON_{index}": poison for index, poison in enumerate(POISONS)},
     "SPACES": len(SLOTS),
     "HAZARDS": len(Hazard),
     "BUFFER_BITS": BUFFER_BITS,

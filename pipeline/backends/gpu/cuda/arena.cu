@@ -62,6 +62,12 @@ extern "C" __global__ void reset(const Job* jobs) {
   }
 }
 
+__device__ inline bool is_any_poison(u64 bits, u32 width) {
+  const u32 byte = bits & 255;
+  const bool is_one = byte == POISON_0 || byte == POISON_1 || byte == POISON_2;
+  return is_one && bits == low_bytes(byte * 0x0101010101010101ull, width);
+}
+
 // The guards stop every write to an input, so inputs are compared only after untouched runs.
 extern "C" __global__ void compare(const Job* jobs, u64 with_inputs) {
   const Job job = jobs[blockIdx.y];
@@ -82,7 +88,7 @@ extern "C" __global__ void compare(const Job* jobs, u64 with_inputs) {
       mismatch = min(mismatch, where);
       ++wrong;
       if (bits == low_bytes(job.poison, buffer.width)) unwritten = min(unwritten, where);
-      else digest += mix(mix(where + 1) + key);
+      if (!is_any_poison(bits, buffer.width)) digest += mix(mix(where + 1) + key);
     });
   }
   if (!wrong) return;
