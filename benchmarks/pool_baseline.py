@@ -17,7 +17,8 @@ import numpy as np
 from benchmarks import bare
 from pipeline.backends.gpu.modules import Module, synchronize
 from pipeline.engine import casefiles, preparation
-from pipeline.engine.workers import Pool, Worker, WorkerLostError
+from pipeline.engine.pools import Pool
+from pipeline.engine.workers import Worker, WorkerLostError
 
 HANG_SECONDS = 2
 _state = {}

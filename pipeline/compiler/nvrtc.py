@@ -20,7 +20,7 @@ from pipeline.records.scratch import Scratch
 
 PTX_CACHE = BoundedCache("ptx", 1 << 30)
 
-_KEPT_HEADERS = 3
+KEPT_HEADERS = 3
 _precompiled: list[Path] = []
 
 
@@ -118,6 +118,6 @@ def _precompiled_folder(key: str) -> Path:
     folder = _scratch().path / key
     folder.mkdir(exist_ok=True)
     _precompiled[:] = [*(each for each in _precompiled if each != folder), folder]
-    while len(_precompiled) > _KEPT_HEADERS:
+    while len(_precompiled) > KEPT_HEADERS:
         shutil.rmtree(_precompiled.pop(0), ignore_errors=True)
     return folder

@@ -10,14 +10,16 @@ FIXTURE_STEPS = 1 << 10
 TIMES_ITS_KERNEL = 32
 STEPS_AN_ELEMENT = 4
 MOST_STEPS = 1 << 21
-MOST_FIXTURE_WORK = 1 << 20
-"""Steps times the program's weight."""
 COSTLY_CASE_WORK = 1 << 14
+"""Work is steps times the program's weight."""
 SUBMISSION_SECONDS = 20
 FIXTURE_SECONDS = {Tier.QUICK: 1, Tier.LARGE: 1, Tier.LONG: 3, Tier.HUGE: 3}
 
 _FIRST_LOOK_STEPS = 256
 _SPARE_STEPS = 64
+_BEFORE_FAILING = 1 << 20, 4 * FIXTURE_STEPS
+_AFTER_FAILING = 1 << 18, 2 * FIXTURE_STEPS
+"""The most work for one run of a fixture, and the steps that it gets whatever its weight."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,8 @@ class Budgets:
     is_hurried: bool = False
     """A slow fixture gets only its kernel's steps. A wrong stride that repeats work on a short
     grid skips work on a long one, and so ends in time just where it is wrong."""
+    has_failed: bool = False
+    """Longer runs can only add a fault to a fixture's verdict, so less is spent on them."""
 
     def first_look(self, case: Case) -> int:
         """Short, so that an endless loop is paid for in full on one small case only."""
@@ -46,7 +50,8 @@ class Budgets:
         """Where this is below `hang`, a thread that passes it may only be slow."""
         if self.is_hurried:
             return _SPARE_STEPS + (self._usual(case) or 0)
-        affordable = max(MOST_FIXTURE_WORK // max(self.weight, 1), 4 * FIXTURE_STEPS)
+        work, least = _AFTER_FAILING if self.has_failed else _BEFORE_FAILING
+        affordable = max(work // max(self.weight, 1), least)
         return min(self.hang(case), affordable if self.baseline else MOST_STEPS)
 
     def seconds(self, case: Case) -> int:

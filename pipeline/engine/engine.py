@@ -9,12 +9,13 @@ from typing import Self
 
 from pipeline.engine import machines, preparation, running, untouched
 from pipeline.engine.casefiles import CaseFiles
+from pipeline.engine.pools import Pool
 from pipeline.engine.preparation import Prepared
 from pipeline.engine.runners import Runners
 from pipeline.engine.running import Place, Request
 from pipeline.engine.trial import Result
 from pipeline.engine.work import Baseline, Batch, Judged, Task, Unjudged, Untouched
-from pipeline.engine.workers import Pool, Worker, WorkerLostError
+from pipeline.engine.workers import Worker, WorkerLostError
 from pipeline.records.scratch import Scratch
 from pipeline.records.verdict import Fault, Status, Verdict, Witness
 
@@ -134,7 +135,9 @@ class Engine:
         is_untrusted = not batch.baseline and not batch.trusted and len(batch.candidates) == 1
         for _ in range(2):
             try:
-                with self.compilers.lend(batch.task.abi) as worker:
+                with self.compilers.lend(
+                    batch.task.headers_id if batch.task.headers else batch.task.abi
+                ) as worker:
                     arguments = self._folders, batch, self.environment
                     return worker.call(seconds, preparation.prepare, *arguments)
             except WorkerLostError as error:

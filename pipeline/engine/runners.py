@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from pipeline.engine import running
+from pipeline.engine.pools import Pool
 from pipeline.engine.running import Place, Request
 from pipeline.engine.trial import Result
-from pipeline.engine.workers import Pool, Worker, WorkerLostError
+from pipeline.engine.workers import Worker, WorkerLostError
 from pipeline.records.errors import MachineError
 
 T = TypeVar("T")

@@ -105,7 +105,7 @@ class Trial:
         """Runs that outlast their short budget get the full one, smallest first, until one
         outlasts that too. If a fixture ends on the first, the CPU leaves out the rest."""
         shown = list(zip(runs, (yield runs), strict=True)) if runs else []
-        full = self.budgets.full
+        full = replace(self.budgets, has_failed=bool(self._failing(shown))).full
         looping = [n for n, (_, outcome) in enumerate(shown) if _is_looping(outcome)]
         slow = [n for n in looping if runs[n].budget < full(runs[n].problem.case)]
         count, overlaps = 1, self.backend.overlaps_runs

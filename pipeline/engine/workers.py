@@ -9,12 +9,12 @@ import sys
 import threading
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pipeline.compiler.nvrtc import KEPT_HEADERS
 from pipeline.config.paths import cache_folder
 from pipeline.records.errors import CurateError, MachineError
 
@@ -48,7 +48,7 @@ class Worker:
         self.is_warm = False
         """This process has answered a call."""
         self.losses = 0
-        self.recent: deque[str] = deque(maxlen=2)
+        self.recent: deque[str] = deque(maxlen=KEPT_HEADERS)
 
     def start(self) -> None:
         with self._lock:
@@ -125,36 +125,3 @@ class Worker:
                 "Finished work is kept; make room or set TMPDIR, and rerun."
             )
         return WorkerLostError(f"A worker {how}.", exhausted=exhausted)
-
-
-class Pool:
-    """Lends workers to threads. Work goes where its headers are already precompiled."""
-
-    def __init__(self, workers: Sequence[Worker]) -> None:
-        self.workers = workers
-        self._idle = list(workers)
-        self._waiting: list[str] = []
-        self._changed = threading.Condition()
-
-    @contextmanager
-    def lend(self, key: str = "") -> Iterator[Worker]:
-        with self._changed:
-            self._waiting.append(key)
-            while (worker := self._pick(key)) is None:
-                self._changed.wait()
-            self._waiting.remove(key)
-            self._idle.remove(worker)
-            if key and key not in worker.recent:
-                worker.recent.append(key)
-            self._changed.notify_all()
-        try:
-            yield worker
-        finally:
-            with self._changed:
-                self._idle.append(worker)
-                self._changed.notify_all()
-
-    def _pick(self, key: str) -> Worker | None:
-        warm = [each for each in self._idle if not key or key in each.recent]
-        spare = [each for each in self._idle if set(each.recent).isdisjoint(self._waiting)]
-        return max(warm or spare, key=lambda each: each.process is not None, default=None)

@@ -8,7 +8,7 @@ from pipeline.evaluate.job import Job
 
 _BATCHES_A_WORKER = 4
 """One compiles while the others wait for a GPU, whose slowest runs take seconds."""
-_KERNELS_A_WORKER = 2
+_KERNELS_A_WORKER = 3
 """Each holds a precompiled header and its cases."""
 
 

@@ -79,6 +79,12 @@ class GpuBackend:
         return None
 
     def run(self, runs: Sequence[Run]) -> list[Outcome]:
+        """The longest start first, and so on different streams."""
+        order = sorted(range(len(runs)), key=lambda number: -runs[number].budget)
+        outcomes = dict(zip(order, self._run([runs[number] for number in order]), strict=True))
+        return [outcomes[number] for number in range(len(runs))]
+
+    def _run(self, runs: Sequence[Run]) -> list[Outcome]:
         slots = [Slot(run, self._resident(run.problem), self._placed[run.program]) for run in runs]
         outcomes = []
         for members in waves.split(slots, min(WAVE_BYTES, self._room)):
