@@ -14,4 +14,5 @@ def largest_last(request, usual):
 PROBES = {
     "ck-reduce/1": [Probe("largest-last", {**LONG_AXIS, "beta": 0.0}, {"x": largest_last})],
     "ck-reduce-index/1": [Probe("largest-last", LONG_ROW, {"x": largest_last})],
+    "ck-topk/1": [Probe("largest-last", {"m": 1, "n": 65_536, "k": 2}, {"scores": largest_last})],
 }

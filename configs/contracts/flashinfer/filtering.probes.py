@@ -31,6 +31,12 @@ def leader_and_level_rest(request, usual):
     return np.array([[1, 0, 1, 28, 0, 1, 1, 0]]) / 32
 
 
+def few_grains(request, usual):
+    """Four rows that sum to 1, 3, 16 and 1024 times 2^-22, so p must be 1."""
+    d = request.shape[-1]
+    return request.rng.multinomial([1, 3, 16, 1024], np.full(d, 1 / d)) * 2.0**-22
+
+
 LONG_ROWS = {"rows": 2, "rows_per_block": 1, "top_k_val": 1000, "k_per_row": 1}
 ONE_ROW = {"rows": 1, "p_per_row": 0}
 
@@ -52,6 +58,11 @@ PROBES = {
             "leader-and-level-rest",
             {**ONE_ROW, "d": 8, "top_p_val": 0.9},
             {"probs": leader_and_level_rest},
+        ),
+        Probe(
+            "tiny-sums",
+            {"rows": 4, "d": 8, "top_p_val": 1.0, "p_per_row": 0},
+            {"probs": few_grains},
         ),
     ],
 }

@@ -14,6 +14,17 @@ def one_far_ahead(request, usual):
     return sums
 
 
+def near_zero(request, usual):
+    """From -2 to 2, so that every state carries weight."""
+    return request.rng.uniform(-2, 2, usual.shape)
+
+
+def with_sink(name, heads, splits):
+    sizes = {"num_tokens": 1, "num_heads": heads, "mid_heads": heads, "num_splits": splits}
+    inputs = {"mid_lse": near_zero, "attn_sink": near_zero}
+    return Probe(name, sizes | {"with_sink": 1, "with_s": 1}, inputs)
+
+
 PROBES = {
     "flashinfer-attention-sum/1": [
         Probe("no-sets", {**UNEQUAL, "num_index_sets": 0}),
@@ -32,6 +43,8 @@ PROBES = {
                 "with_s": 1,
             },
             {"mid_lse": one_far_ahead},
-        )
+        ),
+        with_sink("one-split-near-sink", heads=3, splits=1),
+        with_sink("many-close-splits", heads=1, splits=256),
     ],
 }

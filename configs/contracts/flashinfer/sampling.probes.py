@@ -129,6 +129,16 @@ def ending_on_one(name, width, last, accepted):
     return speculating(name, {"d": width}, targets, fixed(DRAWS_ONE - (1 if accepted else 2)))
 
 
+def late_drafts(request, usual):
+    """All of the probability is on the last token but one."""
+    return sparse(request.shape[-1], {-2: 1})
+
+
+def second_differs(request, usual):
+    """Four rows that sum to 1. Only the second and the last differ from the late drafts."""
+    return [sparse(request.shape[-1], {token: 1}) for token in (-2, -1, -2, -1)]
+
+
 TOP_TWO = {"top_k_val": 2, "k_per_row": 0}
 WHOLE = {"top_p_val": 1.0, "p_per_row": 0}
 
@@ -160,5 +170,10 @@ PROBES = {
         ending_on_one("rejected-last-draw-of-one", 700, 680, accepted=False),
         ending_on_one("accepted-last-draw-of-one", 700, 683, accepted=True),
         ending_on_one("long-row-last-draw-of-one", 2**15 + 4, 2**15 + 2, accepted=True),
+        Probe(
+            "late-draft-tokens",
+            {"batch_size": 1, "n": 3, "d": WIDE} | OWN_OFFSETS,
+            {"draft_probs": late_drafts, "target_probs": second_differs},
+        ),
     ],
 }

@@ -8,8 +8,15 @@ def largest_last(request, usual):
     return lse
 
 
+ONE_SHARD = {"shard_count": 1, "skip": 0, "length": 19, "scale": 0.5}
+"""The only shard is the skipped one."""
+
 PROBES = {
     "llmq-lse-stats/1": [
         Probe("largest-last", {"count": 131_303, "first_step": 1}, {"lse": largest_last})
-    ]
+    ],
+    "llmq-shard-reduce/1": [
+        Probe("one-shard", {**ONE_SHARD, "accumulate": 0}),
+        Probe("one-shard-accumulated", {**ONE_SHARD, "accumulate": 1}),
+    ],
 }
