@@ -53,9 +53,18 @@ def _comparison_class(test: Node) -> BugClass | None:
     if limit := limit_of(test):
         otherwise = test.statement.get("else")
         partitions = test.slot == "condition" and otherwise and levels(test) == {"block"}
-        return BugClass.INDEX_LOGIC if partitions else _limit_class(*limit)
+        return BugClass.INDEX_LOGIC if partitions or picks_side(test) else _limit_class(*limit)
     picks = is_integer(left) and role(test) is Role.CONDITION and levels(test)
     return class_of(test) if picks else None
+
+
+def picks_side(test: Node) -> bool:
+    """Both outcomes are worked out from the same things, so neither is a fallback past an end."""
+    choice = test.wrapped.up
+    if choice.kind != "ternary" or test.wrapped.slot != "condition":
+        return False
+    one, other = (idioms.symbols_in(each) for each in choice.kids[1:])
+    return one == other and all(map(levels, choice.kids[1:]))
 
 
 def _limit_class(position: Node, end: Node) -> BugClass:
@@ -67,8 +76,20 @@ def _limit_class(position: Node, end: Node) -> BugClass:
     sources = position.symbol.sources if position.symbol else []
     counted = field and not end.op.startswith(position.op)
     loaded = counted or levels(position) == {"memory"} or any(map(idioms.touches_shared, sources))
+    loaded = loaded or (bool(sources) and all(each.bare.kind == "index" for each in sources))
     at_end = end.value not in (0, -1) and not loaded and not _POSITION.fullmatch(end.op)
     return BugClass.TAIL_BOUNDS if at_end else BugClass.INDEX_LOGIC
+
+
+def is_guarded_division(node: Node) -> bool:
+    """A test around it keeps zero from its divisor, and would be pointless without it."""
+    if node.op != "/":
+        return False
+    tests = (each["condition"] for each in node.ancestors() if each.kind in ("if", "ternary"))
+    return any(
+        guard_class(test) is BugClass.SINGULAR_VALUE and node["right"].bare.text in test.text
+        for test in tests
+    )
 
 
 def is_divisor(node: Node, depth: int = 2) -> bool:

@@ -11,7 +11,7 @@ from pipeline.mutate.combining import seeded_combinations
 from pipeline.mutate.leftovers import UNUSED, Leftovers
 from pipeline.mutate.operators.registry import OPERATORS, Operator
 from pipeline.mutate.parallels import ODD_ONE_OUT, Parallels, touches, without_components
-from pipeline.mutate.proposals import Proposal
+from pipeline.mutate.proposals import UNCLEAR, Proposal
 from pipeline.mutate.roles import editable
 from pipeline.mutate.tells import ODD_LOOK, Tells
 from pipeline.mutate.text import Splice, line_end, line_start, narrowed, spliced
@@ -27,7 +27,6 @@ MOST_COMPILE_ERRORS = 9
 MOST_PLACES = 8
 AUTHORED_ODDS = 0.97
 DUPLICATE = "the same change as another"
-UNCLEAR = "it has no sure class or tidy edit"
 OVER_CAP = "over the cap"
 FORBIDDEN_LAUNCH = "the contract forbids its launch"
 RARE_CLASSES = frozenset(
@@ -68,6 +67,7 @@ def generate(
     chosen = balanced(kernel, valid)
     dropped[FORBIDDEN_LAUNCH] = len(found) - len(valid)
     dropped[OVER_CAP] = len(valid) - len(chosen)
+    withdrawn: dict[str, str] = {}
     for candidate in chosen:
         fixture = make_fixture(kernel, _edits(kernel, candidate))
         if fixture.id in singles or fixture.submission == kernel.submission.id:
@@ -75,10 +75,16 @@ def generate(
         else:
             singles[fixture.id] = fixture
             odds[fixture.id] = candidate.operator.odds * (candidate.proposal.places == 1)
+            if candidate.proposal.withdrawn:
+                withdrawn[fixture.id] = candidate.proposal.withdrawn
     fixtures = {each.id: each for each in (*written, *singles.values())}
     for fixture in seeded_combinations(kernel, list(singles.values()), odds):
         fixtures.setdefault(fixture.id, fixture)
-    return list(fixtures.values()), Funnel("fixtures", len(fixtures), +dropped)
+    dropped.update(withdrawn.values())
+    kept = [
+        each for each in fixtures.values() if withdrawn.keys().isdisjoint((each.id, *each.parts))
+    ]
+    return kept, Funnel("fixtures", len(kept), +dropped)
 
 
 def candidates(
@@ -118,6 +124,8 @@ def candidates(
         elif proposal.places > 1 and tells.is_odd(proposal.splices):
             dropped[ODD_LOOK] += 1
         elif swept := _swept(proposal, leftovers, tells):
+            if swept.field == "source" and (tell := tells.find_late(swept.splices)):
+                swept = replace(swept, withdrawn=tell)
             distinct[effect] = Candidate(candidate.operator, swept)
         else:
             dropped[UNUSED] += 1
@@ -167,7 +175,10 @@ def _at_every_place(
             places = f" The same mistake is made in {len(chosen)} places." * (len(chosen) > 1)
             if not _overlap(splices):
                 reason = chosen[0].reason + places
-                joined = replace(chosen[0], splices=splices, reason=reason, places=len(chosen))
+                why = next((each.withdrawn for each in chosen if each.withdrawn), None)
+                joined = replace(
+                    chosen[0], splices=splices, reason=reason, places=len(chosen), withdrawn=why
+                )
                 yield Candidate(operator, joined)
 
 

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.mutate.rewriting import Operand, code, with_operator
 from pipeline.mutate.roles import class_of, noun
+from pipeline.mutate.tells import ODD_LOOK
 from pipeline.mutate.text import Splice
 from pipeline.records.changes import BugClass, Field
 from pipeline.syntax.nodes import Node
+
+UNCLEAR = "it has no sure class or tidy edit"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,8 @@ class Proposal:
     is_slip: bool = False
     """Nobody would make it at several places, even if its operator is a consistent one."""
     places: int = 1
+    withdrawn: str | None = None
+    """Why it is left out at the very end. Till then it holds its place in the seeded choices."""
 
 
 def propose(
@@ -43,6 +48,10 @@ def propose(
     splices = () if None in given or not bug_class else tuple(sorted(filter(None, given)))
     label = bug_class or BugClass.WRONG_FORMULA
     return Proposal(splices, label, reason, rank, field, from_copying, is_slip)
+
+
+def unless(flawed: object, proposal: Proposal, why: str = ODD_LOOK) -> Proposal:
+    return replace(proposal, withdrawn=why) if flawed else proposal
 
 
 def quoted(operand: Operand) -> str:

@@ -78,12 +78,15 @@ def class_of(node: Node) -> BugClass | None:
         return BugClass.ALIGNMENT
     if gates_collective(node):
         return None
+    if is_padding(node):
+        return BugClass.TAIL_BOUNDS
     if contest := next(filter(is_contest, around), None):
         winner = BugClass.REDUCTION_LOGIC if is_float(contest["left"]) else BugClass.PRECISION
         return winner if contest.op in ORDERINGS else None
     step = node.clause.slot == "condition" or is_float(node)
     in_tree = step and any(map(idioms.is_tree_loop, around))
-    if in_tree or (any(map(is_leader_test, around)) and _combines(node.statement)):
+    leads = any(map(is_leader_test, around)) and not stores_result(node.statement)
+    if in_tree or (leads and _combines(node.statement)):
         return BugClass.REDUCTION_LOGIC
     found = _CLASSES.get(role(node), BugClass.INDEX_LOGIC)
     logic = node.type.category == "bool" or node.kind == "ternary" or node.op in ("&&", "||")
@@ -202,6 +205,18 @@ def seeds_extreme(node: Node) -> bool:
     )
     result = holder.kind == "assign" and idioms.is_global_memory(holder["left"])
     return bool(idioms.LOWEST.fullmatch(node.text)) and kept and not result
+
+
+def is_padding(node: Node) -> bool:
+    """It is the least float, in slots that only the positions within a bound then overwrite."""
+    fills = node.up.op == "fill" or (node.up.op == "=" and node.up.kids[0].kind == "index")
+    if not fills or not seeds_extreme(node):
+        return False
+    later = (each for each in node.statement.up.kids if each.start >= node.statement.end)
+    load = next(later, node)
+    slots = idioms.root_symbol(node.up)
+    bounded = load.kind == "if" and limit_of(load["condition"].bare) is not None
+    return bounded and slots in idioms.symbols_in(load["then"])
 
 
 def _integer_role(node: Node, seen: set[Symbol]) -> Role | None:
@@ -326,6 +341,18 @@ def is_leader_test(node: Node) -> bool:
     """It picks one lane, warp or thread, as `lane == 0` does."""
     equality = node.kind == "binary" and node.op in ("==", "!=")
     return equality and node["right"].value == 0 and levels(node["left"]) == {"thread"}
+
+
+def stores_result(branch: Node) -> bool:
+    """It only writes out what a reduction has finished."""
+    inside = list(branch["then"].walk()) if branch.kind == "if" else []
+    writes = [each for each in inside if each.kind == "assign"]
+    plain = all(
+        each.op == "=" and idioms.is_global_memory(each["left"]) and not idioms.self_update(each)
+        for each in writes
+    )
+    merges = any(each.op.startswith("atomic") or idioms.is_collective(each) for each in inside)
+    return bool(writes) and plain and not merges and _combines(branch)
 
 
 def _combines(statement: Node) -> bool:

@@ -42,6 +42,8 @@ _ODDITIES = (
 _ODD = re.compile(b"|".join(_ODDITIES), re.MULTILINE)
 _TWICE = re.compile(rb"__sync\w+\(\);\s*__sync|\n *+([^\s=][^=\n]*) = [^;]*;\s*\1 =(?![^;]*\1)")
 """Two barriers in a row, or a value that is overwritten at once."""
+_EQUAL_BRANCHES = re.compile(rb"\?\s+([^?;]+?)\s+:\s+\1[;,)\]]|\{([^{}]+)\} else \{\2\}")
+_NAMED_NUMBER = re.compile(rb"\bconst\w* [\w: ]+ = (?=\d+[uU]?;)")
 _WORD = re.compile(r"[A-Za-z_]\w+")
 _PART = re.compile(r"[A-Z]{4,}|[A-Za-z][a-z]{3,}")
 _SYNONYMS = {"min": "clamp", "max": "clamp", "fminf": "clamp", "fmaxf": "clamp"}
@@ -72,11 +74,31 @@ class Tells:
             return NEAR_COMMENT
         return ODD_LOOK if self.is_odd(splices) else None
 
+    def find_late(self, splices: Sequence[Splice]) -> str | None:
+        """Signs that lie further off, and are sought in the finished fault."""
+        if any(map(self._number_is_stated, splices)):
+            return NEAR_COMMENT
+        start, end = self._around(splices[0].start, splices[-1].end + 1, _NEAR_LINES)
+        after = spliced(self.source, splices, start, end)
+        return ODD_LOOK if _gains(_EQUAL_BRANCHES, self.source[start:end], after) else None
+
+    def _number_is_stated(self, splice: Splice) -> bool:
+        """A comment gives the old number: close by, or further up if the number has a name."""
+        start, end, new = splice
+        old = self.source[start:end].decode().rstrip("uU")
+        if not old.isdigit() or int(old) <= 2 or not new[:1].isdigit():
+            return False
+        first, last = self._around(start, end, _NEAR_LINES)
+        if _NAMED_NUMBER.search(self.source, *self._around(start, end, 0)):
+            first = start - _REACH // 2
+        stated = re.compile(rf"(?<![\w.]){old}\b(?!-bit|[- ]byte)")
+        return any(stated.search(each.text) for each in _within(self.comments, first, last))
+
     def is_odd(self, splices: Sequence[Splice]) -> bool:
         for pattern, lines in ((_ODD, 0), (_TWICE, 3)):
             start, end = self._around(splices[0].start, splices[-1].end + 1, lines)
-            before, after = self.source[start:end], spliced(self.source, splices, start, end)
-            if len(pattern.findall(after)) > len(pattern.findall(before)):
+            after = spliced(self.source, splices, start, end)
+            if _gains(pattern, self.source[start:end], after):
                 return True
         too_long = max(map(len, after.split(b"\n"))) > self.longest + _LEEWAY
         return too_long or any(map(self._loose, splices))
@@ -141,6 +163,11 @@ class Tells:
             found.append(comment)
             position = own_line
         return found
+
+
+def _gains(pattern: re.Pattern[bytes], before: bytes, after: bytes) -> bool:
+    found = len(pattern.findall(after))
+    return found > 0 and found > len(pattern.findall(before))
 
 
 def _parts(text: str) -> set[str]:

@@ -120,11 +120,12 @@ def test_the_cap_keeps_rare_classes_and_many_operators_and_counts_the_rest(monke
     monkeypatch.setattr(generation, "MOST_SINGLES", 100)
     capped, funnel = generate(KERNEL, Authored())
     rare = {each for each in firsts(whole) if each.bug_class in generation.RARE_CLASSES}
-    assert len(firsts(capped)) == 100
+    withdrawn = sum(bool(each.proposal.withdrawn) for each in generation.candidates(KERNEL)[0])
+    assert 100 - withdrawn <= len(firsts(capped)) <= 100
     assert rare and rare <= set(firsts(capped))
     assert max(Counter(each.mutation for each in firsts(capped)).values()) <= 10
     more_dropped = funnel.dropped["over the cap"] - whole_funnel.dropped.get("over the cap", 0)
-    assert more_dropped == len(firsts(whole)) - 100
+    assert more_dropped == len(firsts(whole)) + withdrawn - 100
 
 
 def test_no_operator_makes_a_launch_that_the_contract_forbids():

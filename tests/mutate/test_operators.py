@@ -30,7 +30,7 @@ def source_of(body):
 
 def proposals(name, body, **launch):
     found, _ = candidates(kernel_of(source_of(body), **launch), [BY_NAME[name]])
-    return [each.proposal for each in found]
+    return [each.proposal for each in found if not each.proposal.withdrawn]
 
 
 def in_body(name, body):

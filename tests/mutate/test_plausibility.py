@@ -1,11 +1,14 @@
 """Which mistakes are made at all, and with what label."""
 
+from unittest.mock import patch
+
 import pytest
 
 from pipeline.mutate.authored import Authored
 from pipeline.mutate.generation import generate
 from pipeline.mutate.kinship import are_twins
 from pipeline.mutate.leftovers import UNUSED
+from pipeline.mutate.tells import Tells
 from tests.mutate.helpers import kernel_of
 from tests.mutate.test_authored import mutation
 from tests.mutate.test_operators import in_body, source_of
@@ -73,6 +76,21 @@ ARGMAX = """\
 const int best_index = tid + n;
 if (x[tid] == v && tid < best_index) out[0] = v;
 use(best_index);"""
+RESULT = (
+    "v = warpReduceSum(v);\nconst int lane = tid % 32;\nuse(lane);\nif (lane == 0) out[row] = v;"
+)
+PADDED = "float a[1];\na[0] = -INFINITY;\nif (tid < n) a[0] = x[tid];\nout[0] = expf(a[0]);"
+PAGE = "const int page = ids[row];\nif (page < 0 || page >= n) return;\nout[page] = v;"
+PARTNER = "v = x[tid < n / 2 ? tid + n / 2 : tid - n / 2];"
+LAYOUTS = "v = x[cols\n      ? row * stride + tid\n      : tid * stride + row];"
+RECIPROCAL = "out[0] = v == 0.0f ? 0.0f : 1.0f / v;"
+BUTTERFLY = """\
+for (int gap = 16; gap > 0; gap /= 2) {
+  const float other = __shfl_xor_sync(0xffffffff, v, gap);
+  v = fmaxf(v, other);
+}"""
+GROUP = "constexpr int kGroup = 128;\nv = x[tid / kGroup];"
+GRID = "for (int i = row * 256 + tid; i < n; i += cols) out[i] = v;"
 
 
 def class_of(name, body, old, new):
@@ -186,6 +204,53 @@ def test_nobody_would_make_this_mistake(name, body, old, new):
 )
 def test_a_likely_mistake_has_the_class_of_its_role(name, body, old, new, bug_class):
     assert class_of(name, body, old, new) == bug_class
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "old", "new", "bug_class"),
+    [
+        ("confuse-position", RESULT, "lane ==", "tid ==", "index-logic"),
+        ("confuse-position", RESULT.replace("out[", "s["), "lane ==", "tid ==", "reduction-logic"),
+        ("wrong-identity", PADDED, "-INFINITY", "0.0f", "tail-bounds"),
+        ("confuse-and-or", PAGE, "||", "&&", "index-logic"),
+        ("shift-boundary", PARTNER, "<", "<=", "index-logic"),
+        ("shift-boundary", "v = tid < n ? x[tid] : bias;", "<", "<=", "tail-bounds"),
+    ],
+)
+def test_a_class_follows_from_what_is_guarded(name, body, old, new, bug_class):
+    assert class_of(name, body, old, new) == bug_class
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "old", "new", "harmless"),
+    [
+        ("drop-guard", RESULT, "if (lane == 0) ", "", ("out[", "s[")),
+        ("transpose-index", LAYOUTS, "row * stride + tid", "tid * stride + row", ("+ row", "+ n")),
+        ("accumulate", "h[tid] = __float2bfloat16(0.0f);", "=", "+=", ("0.0f", "v")),
+        ("drop-operand", RECIPROCAL, "1.0f / ", "", ("v == 0.0f", "n == 0")),
+        ("wrong-integer", "// 128 each\n\n\n\n\n" + GROUP, "= 128", "= 64", ("128 each", "Many")),
+        ("forget-running-value", BUTTERFLY, "fmaxf(v, other)", "other", ("gap /= 2", "--gap")),
+        ("assume-grid-stride", STRIDED.replace(".x", ".y"), ") ", " * gridDim.x) ", (".y", ".x")),
+        ("short-variable", GRID, "int", "short", ("row * 256 + ", "")),
+        ("short-variable", f"{STRIDED}\n{STRIDED}", "int", "short", ("blockDim.x", "32")),
+    ],
+)
+def test_an_edit_is_left_out_only_where_it_would_show(name, body, old, new, harmless):
+    assert class_of(name, body, old, new) is None
+    assert class_of(name, body.replace(*harmless), old, new) is not None
+
+
+def test_a_withdrawn_fault_takes_only_its_own_combinations_along():
+    def made():
+        return {each.id: each for each in generate(kernel_of(), Authored())[0]}
+
+    before = made()
+    part = before[next(each for each in before.values() if each.parts).parts[0]]
+    spans = [(each.start, each.end, each.after) for each in part.change_map.edits]
+    with patch.object(Tells, "find_late", lambda _, got: "shows" if list(got) == spans else None):
+        after = made()
+    holders = {key for key, each in before.items() if part.id in (key, *each.parts)}
+    assert before.keys() - after.keys() == holders
 
 
 @pytest.mark.parametrize(

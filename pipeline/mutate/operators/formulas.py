@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.mutate import idioms, roles
+from pipeline.mutate import checks, idioms, roles
 from pipeline.mutate import rewriting as edit
-from pipeline.mutate.proposals import Proposal, propose, quoted, wrong_operator
+from pipeline.mutate.proposals import Proposal, propose, quoted, unless, wrong_operator
 from pipeline.records.changes import BugClass
 from pipeline.syntax.nodes import Node
 from pipeline.syntax.program import Program
@@ -50,7 +50,7 @@ def confuse_operator(program: Program) -> Iterator[Proposal]:
             mean = idioms.is_integer(right.get("value") or right)
             likely = not (node.op == "/" and (node["left"].value == 1 or mean))
         if likely:
-            yield wrong_operator(node, wrong)
+            yield unless(checks.is_guarded_division(node), wrong_operator(node, wrong))
 
 
 def drop_operand(program: Program) -> Iterator[Proposal]:
@@ -61,12 +61,15 @@ def drop_operand(program: Program) -> Iterator[Proposal]:
             if kept.constant or idioms.is_epsilon(kept) or not idioms.is_float(kept):
                 continue
             if part.slot == "left" and node.op in ("-", "/"):
-                if part.value == 1:
-                    reason = f"{quoted(kept)} stands where {quoted(node)} is right."
-                    yield propose(edit.without(part), roles.class_of(node), reason)
+                if part.value != 1:
+                    continue
+                reason = f"{quoted(kept)} stands where {quoted(node)} is right."
             elif _is_forgettable(part, kept):
                 reason = f"The {roles.noun(node)} lacks the {_NOUNS[node.op]} {quoted(part)}."
-                yield propose(edit.without(part), roles.class_of(node), reason)
+            else:
+                continue
+            made = propose(edit.without(part), roles.class_of(node), reason)
+            yield unless(checks.is_guarded_division(node), made)
 
 
 def _is_forgettable(part: Node, kept: Node) -> bool:

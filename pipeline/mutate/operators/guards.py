@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.mutate import checks, idioms, roles
 from pipeline.mutate import rewriting as edit
-from pipeline.mutate.proposals import Proposal, propose, quoted
+from pipeline.mutate.proposals import UNCLEAR, Proposal, propose, quoted, unless
 from pipeline.records.changes import BugClass
 from pipeline.syntax.nodes import LOOPS, Node
 from pipeline.syntax.program import Program
@@ -32,7 +32,9 @@ def drop_guard(program: Program) -> Iterator[Proposal]:
                 bug_class = BugClass.INDEX_LOGIC
         else:
             change = edit.unwrap(program.source, branch, _usual(branch, test))
-        yield propose(change, bug_class, _unchecked(test, bug_class))
+        # Every thread then stores: partial results, or one value in a race. We can't tell which.
+        races = roles.is_leader_test(test.bare) and roles.stores_result(branch)
+        yield unless(races, propose(change, bug_class, _unchecked(test, bug_class)), UNCLEAR)
 
 
 def drop_selection(program: Program) -> Iterator[Proposal]:
@@ -139,7 +141,8 @@ def swap_branches(program: Program) -> Iterator[Proposal]:
         test, first, second = node.kids
         special = checks.guard_class(test) not in (None, BugClass.INDEX_LOGIC)
         fallback = first.constant != second.constant or special
-        guards = test.constant or _is_null_test(test) or fallback
+        midpoint = roles.limit_of(test.bare) and checks.picks_side(test.bare)
+        guards = test.constant or _is_null_test(test) or fallback or midpoint
         if not guards and "\n" not in first.text + second.text:
             change = [edit.replace(first, second), edit.replace(second, first)]
             reason = f"The two outcomes of {quoted(test)} have changed places."

@@ -6,7 +6,7 @@ from itertools import islice
 
 from pipeline.mutate import idioms, roles
 from pipeline.mutate import rewriting as edit
-from pipeline.mutate.proposals import Proposal, propose, quoted
+from pipeline.mutate.proposals import Proposal, propose, quoted, unless
 from pipeline.mutate.values import needs_exact_type
 from pipeline.records.changes import BugClass
 from pipeline.syntax.nodes import Node
@@ -83,13 +83,15 @@ def assume_grid_stride(program: Program) -> Iterator[Proposal]:
             continue
         steps = edit.replace(step, edit.binary(step, "*", "gridDim.x"))
         starts = edit.replace(start, edit.binary(edit.binary("blockIdx.x", "*", step), "+", start))
+        spelt = [step, *(source for each in idioms.symbols_in(step) for source in each.sources)]
+        other_axis = any(re.search(r"Dim\.[yz]", e.text) and "Dim.x" not in e.text for e in spelt)
         for change, fault in (
             ([steps], "steps over the whole grid"),
             ([starts], "starts at a grid-wide index"),
             ([starts, steps], "is shared out over the grid"),
         ):
             reason = f"The loop {fault}, though each block must cover its own range."
-            yield propose(change, BugClass.INDEX_LOGIC, reason)
+            yield unless(other_axis, propose(change, BugClass.INDEX_LOGIC, reason))
 
 
 def add_row_offset(program: Program) -> Iterator[Proposal]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.mutate import idioms, roles
 from pipeline.mutate import rewriting as edit
-from pipeline.mutate.proposals import Proposal, propose, quoted
+from pipeline.mutate.proposals import Proposal, propose, quoted, unless
 from pipeline.records.changes import BugClass
 from pipeline.syntax.nodes import Node
 from pipeline.syntax.program import Program
@@ -43,7 +43,9 @@ def forget_running_value(program: Program) -> Iterator[Proposal]:
         pair = len(running.up.kids) == 2 and _partner(running).kind != "list"
         if pair and roles.role(running.up) is roles.Role.REDUCTION:
             reason = f"Each step replaces {quoted(running)} instead of combining with it."
-            yield propose(edit.replace(running.up, _partner(running)), _WRONG, reason)
+            other = _partner(running)
+            bare_copy = other.kind == "name" and any(map(idioms.is_tree_loop, node.ancestors()))
+            yield unless(bare_copy, propose(edit.replace(running.up, other), _WRONG, reason))
 
 
 def _partner(argument: Node) -> Node:
@@ -151,9 +153,12 @@ def wrong_identity(program: Program) -> Iterator[Proposal]:
     for node in program.nodes("unary", "number", "name", "call"):
         if roles.seeds_extreme(node) and _changes_later(node):
             zero = "0.f" if b"0.f" in program.source else "0.0f"
+            bug_class, effect = _WRONG, "outranks negative values"
+            if roles.is_padding(node):
+                bug_class, effect = BugClass.TAIL_BOUNDS, "the padding counts as data"
             for wrong in [zero] + ["FLT_MIN"] * (b"FLT_M" in program.source):
-                reason = f"`{wrong}` stands for {quoted(node)}, and so outranks negative values."
-                yield propose(edit.replace(node, wrong), _WRONG, reason)
+                reason = f"`{wrong}` stands for {quoted(node)}, and so {effect}."
+                yield propose(edit.replace(node, wrong), bug_class, reason)
 
 
 def _changes_later(seed: Node) -> bool:

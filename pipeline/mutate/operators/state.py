@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.mutate import checks, idioms, roles
 from pipeline.mutate import rewriting as edit
-from pipeline.mutate.proposals import Proposal, propose, quoted
+from pipeline.mutate.proposals import Proposal, propose, quoted, unless
 from pipeline.mutate.text import Splice
 from pipeline.records.changes import BugClass
 from pipeline.syntax.nodes import Node
@@ -76,7 +76,8 @@ def accumulate(program: Program) -> Iterator[Proposal]:
             and target.type.key == value.type.key
         ):
             reason = f"{quoted(target)} is added to, so its earlier contents stay in the result."
-            yield propose(edit.with_operator(node, "+="), _STALE, reason)
+            clears = [each.value for each in value.kids] == [0]
+            yield unless(clears, propose(edit.with_operator(node, "+="), _STALE, reason))
 
 
 def drop_statement(program: Program) -> Iterator[Proposal]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pipeline.mutate import idioms, roles
 from pipeline.mutate import rewriting as edit
-from pipeline.mutate.proposals import Proposal, propose, quoted
+from pipeline.mutate.proposals import Proposal, propose, quoted, unless
 from pipeline.mutate.values import needs_exact_type
 from pipeline.records.changes import BugClass
 from pipeline.syntax.nodes import Node, Symbol
@@ -45,7 +45,18 @@ def short_variable(program: Program) -> Iterator[Proposal]:
         if variable.type.bits == 32 and large and roles.is_addressing(value):
             spelling = _spelling(program, 16, variable.type.signed)
             reason = f"`{variable.op}` is a 16-bit `{spelling}`, which wraps for large sizes."
-            yield propose(edit.respelled(declaration, spelling), _WIDTH, reason)
+            made = propose(edit.respelled(declaration, spelling), _WIDTH, reason)
+            yield unless(strides and not _looks_short(declaration.up, variable), made)
+
+
+def _looks_short(loop: Node, counter: Node) -> bool:
+    """A warp's loop does, and one over the grid doesn't. A block's does if no twin says `int`."""
+    update = loop.get("update")
+    if update and update.kids[-1].kind == "number":
+        return True
+    twins = (each for each in loop.up.kids if each.kind == "for" and each is not loop)
+    named = any(each.op == counter.op for twin in twins for each in twin.kids[0].kids)
+    return not named and not idioms.levels(counter["value"]) >= {"block", "thread"}
 
 
 def drop_sign(program: Program) -> Iterator[Proposal]:
