@@ -79,10 +79,6 @@ def main():
         return
     architecture, cores = result.environment.architecture, len(os.sched_getaffinity(0))
     judged = list(judged_mutants(project, workspace))
-    compiling = [(task, own, [m for m, v in mutants if v.ptx]) for task, own, mutants in judged]
-    to_ptx, to_code = compile_floor([each for each in compiling if each[2]], architecture, cores)
-    report(floor_to_ptx=to_ptx, floor_to_machine_code=to_code, over_floor=seconds / to_code)
-
     rng = random.Random(0)
     verdicts = {v.submission: v for _, _, mutants in judged for _, v in mutants}
     chosen = set(rng.sample(sorted(verdicts), min(options.baseline, len(verdicts))))
@@ -98,6 +94,9 @@ def main():
         only_we_fail=sum(verdicts[each].status == "fail" for each in pool.passed),
         only_the_pool_fails=[each for each in pool.failed if verdicts[each].status == "pass"],
     )
+    compiling = [(task, own, [m for m, v in mutants if v.ptx]) for task, own, mutants in judged]
+    to_ptx, to_code = compile_floor([each for each in compiling if each[2]], architecture, cores)
+    report(floor_to_ptx=to_ptx, floor_to_machine_code=to_code, over_floor=seconds / to_code)
 
 
 if __name__ == "__main__":
