@@ -20,8 +20,11 @@ from pathlib import Path
 from benchmarks.rewrites import rewrites
 from pipeline.compiler import toolchain
 from pipeline.config.project import load_project, select_kernels
+from pipeline.contracts.cases import cases_of
+from pipeline.contracts.oracle import make_problem
 from pipeline.contracts.registry import load_contracts
 from pipeline.engine import machines, preparation, running
+from pipeline.engine.casefiles import save_problems
 from pipeline.engine.work import Baseline, Batch, Candidate, Task
 from pipeline.store.workspace import Workspace
 from pipeline.verify.verifier import fresh_seed
@@ -47,6 +50,12 @@ def prepare(folders, task, submission, environment):
     return prepared
 
 
+def write_probes(folders, task, path):
+    contract = load_contracts(folders)[task.abi]
+    cases = [each for each in cases_of(contract, task.seed) if each.probe]
+    save_problems(path, [make_problem(contract, each, task.seed) for each in cases])
+
+
 def complaints(place, work):
     """For each (path, prepared), why it did not pass, or nothing. They share one call."""
     requests = [running.Request(p.entries, p.payload, path) for path, p in work if not p.settled]
@@ -69,7 +78,9 @@ def main(options, scratch):
         name: Task(k.contract, contracts[k.contract].digest, workspace.headers(k), first)
         for name in select_kernels(kernels, options.kernel)
         for k in [kernels[name]]
+        if contracts[k.contract].probes or not options.probes
     }
+    write = write_probes if options.probes else preparation.write_problems
     counts = Counter()
     with ProcessPoolExecutor(len(os.sched_getaffinity(0)), get_context("spawn")) as pool:
         forms = {
@@ -80,9 +91,7 @@ def main(options, scratch):
         for seed in range(first, first + options.seeds):
             for name, task in tasks.items():
                 path = scratch / f"{name}-{seed}"
-                writing = pool.submit(
-                    preparation.write_problems, folders, replace(task, seed=seed), path
-                )
+                writing = pool.submit(write, folders, replace(task, seed=seed), path)
                 cases[writing] = name, seed, path
         written = as_completed(cases)
         while group := [
@@ -111,6 +120,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--probes", action="store_true", help="run only the probes")
     parser.add_argument("--kernel", action="append", default=[])
     with tempfile.TemporaryDirectory() as folder:
         main(parser.parse_args(), Path(folder))
