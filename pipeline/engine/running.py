@@ -105,9 +105,10 @@ def _run_round(
     backend: Backend, wanted: Mapping[int, list[Run]], results: dict[int, Result]
 ) -> dict[int, list[Outcome]]:
     """A trial that the back end gives up on gets its result here, and the others go on."""
-    with suppress(UnsupportedError):
-        outcomes = iter(backend.run([run for runs in wanted.values() for run in runs]))
-        return {index: [next(outcomes) for _ in runs] for index, runs in wanted.items()}
+    if len(wanted) > 1:
+        with suppress(UnsupportedError):
+            outcomes = iter(backend.run([run for runs in wanted.values() for run in runs]))
+            return {index: [next(outcomes) for _ in runs] for index, runs in wanted.items()}
     answers = {}
     for index, runs in wanted.items():
         try:

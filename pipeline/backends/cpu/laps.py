@@ -1,5 +1,6 @@
 """Backward branches: the budget, endless loops, and fairness to those that others wait for."""
 
+import time
 from collections.abc import Sequence
 from hashlib import blake2b
 
@@ -15,6 +16,9 @@ from pipeline.backends.cpu.waves import Wave
 from pipeline.backends.interface import Event, Hazard
 from pipeline.contracts.dtypes import Array
 from pipeline.records.errors import UnsupportedError
+
+MOST_SECONDS = 60
+"""Of CPU time, for one wave. A costly endless loop would outlast its worker before its budget."""
 
 _TURN = 64
 """The laps after which a loop that polls memory lets other threads run."""
@@ -42,12 +46,15 @@ class Laps:
         self._taken = np.zeros(wave.size, np.int64)
         self._wasted = np.zeros(wave.size, np.int64)
         self._last_states: dict[int, bytes] = {}
+        self._deadline = time.process_time() + MOST_SECONDS
 
     def take(self, place: int, frame: Frame) -> bool:
         """Whether all of the frame's threads go straight on. If not, each has found its place."""
         threads = frame.threads
         self._taken[threads if threads.size < self._wave.size else slice(None)] += 1
         self._until_least_budget -= 1
+        if self._until_least_budget % _TURN == 0 and time.process_time() > self._deadline:
+            raise UnsupportedError(f"loops that take the CPU more than {MOST_SECONDS} s")
         if self._until_least_budget < 0:
             budgets = self._budgets.take(frame.pick("run", self._wave.run))
             if np.count_nonzero(is_over := self._taken[threads] > budgets):
