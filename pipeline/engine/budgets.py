@@ -41,10 +41,9 @@ class Budgets:
 
     def hang(self, case: Case) -> int:
         """A thread that loops more than this hangs. One that does a whole case's work doesn't."""
-        work = STEPS_AN_ELEMENT * case.elements
         if (usual := self._usual(case)) is None:
-            return SUBMISSION_STEPS + work
-        return FIXTURE_STEPS + TIMES_ITS_KERNEL * usual + work
+            return SUBMISSION_STEPS + STEPS_AN_ELEMENT * case.elements
+        return FIXTURE_STEPS + TIMES_ITS_KERNEL * usual + (STEPS_AN_ELEMENT + usual) * case.elements
 
     def full(self, case: Case) -> int:
         """Where this is below `hang`, a thread that passes it may only be slow."""
