@@ -1,7 +1,6 @@
 """Draws a case's inputs, and runs the contract's formula on them in float64."""
 
 import inspect
-import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -18,7 +17,7 @@ from pipeline.contracts.interval import Interval, bounds
 from pipeline.contracts.packing import pack
 from pipeline.contracts.problem import Buffer, Problem
 from pipeline.contracts.values import Draw
-from pipeline.records.errors import InputError
+from pipeline.records.errors import InputError, raised_at
 from pipeline.records.ids import seed_from
 
 REARRANGEMENT_UNITS = 32
@@ -32,10 +31,7 @@ def make_problem(contract: Contract, case: Case, seed: int) -> Problem:
         with np.errstate(all="ignore"):
             return _make_problem(contract, case, seed)
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        file = inspect.getfile(contract.formula)
-        lines = [each.lineno for each in frames if each.filename == file]
-        where = f"{file}:{lines[-1]}" if lines else file
+        where = raised_at(error, inspect.getfile(contract.formula))
         raise InputError(
             f"{where}: the contract {contract.abi} fails on the case {case.name}: {error}"
         ) from error

@@ -7,7 +7,6 @@ parts, which the others in the same folder import as `from ._name import ...`. A
 
 import ast
 import sys
-import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,7 @@ from types import ModuleType
 
 from pipeline.contracts.contract import Contract
 from pipeline.contracts.probes import Probe
-from pipeline.records.errors import InputError, suggestion
+from pipeline.records.errors import InputError, raised_at, suggestion
 from pipeline.records.ids import content_id
 from pipeline.records.reading import read_text
 
@@ -60,7 +59,7 @@ def load_contracts(folders: Iterable[Path]) -> Contracts:
             try:
                 contracts = _contracts_of(*_load(path, modules))
             except Exception as error:
-                problems.append(_located(error, path))
+                problems.append(f"{raised_at(error, str(path))}: {error}")
                 continue
             for contract in contracts:
                 if contract.abi in homes:
@@ -70,14 +69,8 @@ def load_contracts(folders: Iterable[Path]) -> Contracts:
             try:
                 found |= _probed(Contracts(found, problems), _load(path, modules)[0].PROBES)
             except Exception as error:
-                raise InputError(_located(error, path)) from error
+                raise InputError(f"{raised_at(error, str(path))}: {error}") from error
     return Contracts(found, problems)
-
-
-def _located(error: Exception, path: Path) -> str:
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [each.lineno for each in frames if each.filename == str(path)]
-    return f"{path}{f':{lines[-1]}' if lines else ''}: {error}"
 
 
 def _probed(

@@ -133,11 +133,10 @@ class Engine:
         """A source is over the limits only if a second worker finds so too: the first may stall."""
         seconds = self.compile_seconds * (1 + len(batch.candidates) // 4)
         is_untrusted = not batch.baseline and not batch.trusted and len(batch.candidates) == 1
+        headers = batch.task.headers_id if batch.task.headers else batch.task.abi
         for _ in range(2):
             try:
-                with self.compilers.lend(
-                    batch.task.headers_id if batch.task.headers else batch.task.abi
-                ) as worker:
+                with self.compilers.lend(headers) as worker:
                     arguments = self._folders, batch, self.environment
                     return worker.call(seconds, preparation.prepare, *arguments)
             except WorkerLostError as error:

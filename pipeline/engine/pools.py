@@ -30,7 +30,8 @@ class Pool:
             self._idle.remove(worker)
             if key in worker.recent:
                 worker.recent.remove(key)
-            worker.recent.extend(filter(None, [key]))
+            if key:
+                worker.recent.append(key)
             self._changed.notify_all()
         try:
             yield worker

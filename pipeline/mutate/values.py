@@ -15,7 +15,6 @@ _REMEMBERED = 32
 _BUILT_IN_LEVELS = {"threadIdx": {"thread"}, "blockIdx": {"block"}}
 _COUNTERPARTS = {"threadIdx": "blockIdx", "blockIdx": "threadIdx"}
 _COUNTERPARTS |= {"blockDim": "gridDim", "gridDim": "blockDim"}
-_THREAD_COUNT = re.compile(r"(?i)\w*(threads?|warps?|lanes|block_?(size|dim)|gridDim|ctas)[\w.]*")
 _TOLERANT_CALL = re.compile(r"\w+f|__\w+|fill|\w*(load|store)\w*")
 
 
@@ -44,11 +43,6 @@ class Value:
     def addresses(self) -> bool:
         """It is a size or position, as opposed to data such as a seed or packed bits."""
         return self.symbol is None or takes_part_in_addressing(self.symbol)
-
-    @property
-    def counts_threads(self) -> bool:
-        sources = self.symbol.sources if self.symbol else []
-        return bool(_THREAD_COUNT.fullmatch(self.text)) or any("Dim." in s.text for s in sources)
 
 
 def value_of(node: Node) -> Value | None:

@@ -1,5 +1,6 @@
 """Failures of the tool. A kernel's faults are data, never exceptions."""
 
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import IntEnum
@@ -38,3 +39,10 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest valid spelling, or nothing if none is near."""
     nearest = get_close_matches(word.lower(), list(known), n=1)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def raised_at(error: Exception, file: str) -> str:
+    """The file, with the last of its lines that the error passed through, if any."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [each.lineno for each in frames if each.filename == file]
+    return f"{file}:{lines[-1]}" if lines else file
