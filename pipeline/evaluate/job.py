@@ -1,6 +1,6 @@
 """One kernel's evaluation: itself, then its single fixtures, then the combined ones."""
 
-from collections import deque
+import math
 from collections.abc import Sequence
 
 from pipeline.engine.work import Baseline, Batch, Candidate, Judged, Task, Unjudged
@@ -17,28 +17,22 @@ class Job:
     """It hands out batches, and stores each one's verdicts as they come back."""
 
     def __init__(
-        self,
-        workspace: Workspace,
-        kernel: Kernel,
-        task: Task,
-        setting: Setting,
-        sample: int | None,
-        batch_size: int,
+        self, workspace: Workspace, kernel: Kernel, task: Task, setting: Setting, sample: int | None
     ) -> None:
         self.kernel, self.task, self.setting = kernel, task, setting
         self.in_flight = 0
         self.judged = 0
         self.problems: list[str] = []
-        self._workspace, self._batch_size = workspace, batch_size
+        self._workspace = workspace
         self._fixtures = workspace.fixtures(kernel)
         self.fixture_ids = tuple(each.id for each in self._fixtures)
         self._chosen = sample_fixtures(self._fixtures, sample)
         self._submissions = {each.id: each.submission for each in self._fixtures}
         current = (each for each in workspace.verdicts(kernel) if each.setting.id == setting.id)
         self._verdicts = {each.submission: each for each in current}
-        self._asked: set[str] = set()
+        self._unasked = {f.id: f for f in self._chosen if f.submission not in self._verdicts}
         self._baseline: Baseline | None = None
-        self._ready: deque[list[Fixture]] = deque()
+        self._ready: list[Fixture] = []
         own = self.own_verdict
         self._needs_baseline = own is None or (own.status == "pass" and bool(self._due()))
 
@@ -48,19 +42,27 @@ class Job:
 
     @property
     def waiting(self) -> int:
-        """How many batches could start now."""
+        """How many submissions could start now."""
         return len(self._ready) + self._needs_baseline
+
+    @property
+    def remaining(self) -> int:
+        """At most how many fixtures it has yet to hand out."""
+        return len(self._ready) + len(self._unasked)
 
     @property
     def is_done(self) -> bool:
         return not self.waiting and not self.in_flight
 
-    def take(self) -> Batch:
+    def take(self, most: int) -> Batch:
+        """What waits is cut into batches of equal size, and this is the first."""
         self.in_flight += 1
         if self._needs_baseline:
             self._needs_baseline = False
             return Batch(self.task, (Candidate(self.kernel.submission),), trusted=True)
-        return Batch(self.task, tuple(map(self._candidate, self._ready.popleft())), self._baseline)
+        size = len(self._ready) // math.ceil(len(self._ready) / most)
+        taken, self._ready = self._ready[:size], self._ready[size:]
+        return Batch(self.task, tuple(map(self._candidate, taken)), self._baseline)
 
     def record(self, batch: Batch, answers: Sequence[Judged | Unjudged]) -> None:
         judged = [each for each in answers if isinstance(each, Judged)]
@@ -99,21 +101,15 @@ class Job:
 
     def _due(self) -> list[Fixture]:
         """Singles first. Combined ones wait for them all, so that batches stay full."""
-        open_ = [
-            each
-            for each in self._chosen
-            if each.submission not in self._verdicts and each.id not in self._asked
-        ]
+        open_ = [each for each in self._unasked.values() if each.submission not in self._verdicts]
         singles = [each for each in open_ if not each.parts]
         return singles or ([] if self.in_flight else list(filter(self._can_run, open_)))
 
     def _queue(self, fixtures: list[Fixture]) -> None:
         """Edits of one place go together, since they most often compile to the same PTX."""
-        fixtures.sort(key=lambda each: (each.change_map.edits[0].start, each.id))
-        self._asked |= {each.id for each in fixtures}
-        count = -(-len(fixtures) // self._batch_size)
-        ends = [len(fixtures) * (n + 1) // count for n in range(count)]
-        self._ready += [fixtures[a:b] for a, b in zip([0, *ends], ends, strict=False)]
+        self._ready = sorted(fixtures, key=lambda each: (each.change_map.edits[0].start, each.id))
+        for each in fixtures:
+            del self._unasked[each.id]
 
     def _candidate(self, fixture: Fixture) -> Candidate:
         classes = fixture.change_map.bug_classes

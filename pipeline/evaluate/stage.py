@@ -10,7 +10,7 @@ from pipeline.contracts.registry import load_contracts
 from pipeline.engine.engine import Engine
 from pipeline.engine.machines import BackendChoice
 from pipeline.engine.work import Judge, Task
-from pipeline.evaluate.driver import drive
+from pipeline.evaluate.driver import BATCH_SIZE, drive
 from pipeline.evaluate.job import Job
 from pipeline.evaluate.shards import shard_of
 from pipeline.evaluate.summary import KernelSummary, recall, remember, summarize
@@ -19,8 +19,6 @@ from pipeline.records.funnel import Funnel, Progress, no_progress
 from pipeline.records.kernel import Kernel
 from pipeline.records.verdict import Environment
 from pipeline.store.workspace import Workspace
-
-BATCH_SIZE = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,10 +68,10 @@ def evaluate(
                 if known := recall(workspace, kernel, setting, sample):
                     summaries[kernel.name], done[kernel.name] = known, sizes[kernel.name]
                 else:
-                    yield Job(workspace, kernel, task, setting, sample, batch_size)
+                    yield Job(workspace, kernel, task, setting, sample)
 
         judged = 0
-        for job in drive(judge, jobs()):
+        for job in drive(judge, jobs(), batch_size):
             name = job.kernel.name
             done[name] = sizes[name] if job.is_done else job.judged
             progress("evaluate", sum(done.values()), sum(sizes.values()))
