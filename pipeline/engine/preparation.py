@@ -23,7 +23,7 @@ from pipeline.engine.casefiles import save_problems
 from pipeline.engine.machines import builder
 from pipeline.engine.work import Batch, Task, Untouched
 from pipeline.ptx.opcodes import COLLECTIVES, MEMORY
-from pipeline.ptx.program import Program
+from pipeline.ptx.program import Program, opcodes
 from pipeline.records.errors import InputError
 from pipeline.records.ids import content_id
 from pipeline.records.submission import Launch, Submission
@@ -106,7 +106,7 @@ def prepare(folders: tuple[Path, ...], batch: Batch, environment: Environment) -
 
 def _weight(program: Program) -> int:
     guarded = (*MEMORY, *COLLECTIVES, "bar")
-    return sum(each.opcode.startswith(guarded) for each in program.instructions)
+    return sum(n for each, n in opcodes(program.instructions).items() if each.startswith(guarded))
 
 
 def _compile(batch: Batch, contract: Contract, architecture: str) -> list[Result]:

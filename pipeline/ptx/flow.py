@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache, reduce
 from operator import or_
 
 from pipeline.ptx.opcodes import MEMORY, access_of, has_result, split_address
-from pipeline.ptx.program import Instruction
+from pipeline.ptx.program import Instruction, opcodes
 
 _REGISTER = re.compile(r"%v(\d+)")
 _COPIES_FOLLOWED = 4
@@ -15,32 +15,33 @@ _COPIES_FOLLOWED = 4
 
 @dataclass(slots=True)
 class _Block:
-    reads: int = 0
-    writes: int = 0
-    live: int = 0
+    label: str | None
+    reads: int
+    writes: int
     jump: str | None = None
     falls_through: bool = True
-    labels: list[str] = field(default_factory=list)
+    live: int = 0
 
 
 def tidy_labels(instructions: Sequence[Instruction]) -> list[Instruction]:
     """Drop the labels that nothing jumps to, and number the rest in order."""
-    used = {each.operands[0] for each in instructions if each.opcode == "bra"}
-    placed = (each.operands[0] for each in instructions if each.opcode == "label")
+    jumps = {n: each for n, each in enumerate(instructions) if each.opcode in ("bra", "label")}
+    used = {each.operands[0] for each in jumps.values() if each.opcode == "bra"}
+    placed = (each.operands[0] for each in jumps.values() if each.opcode == "label")
     names = {old: f"L{n}" for n, old in enumerate(label for label in placed if label in used)}
-    tidy = []
-    for each in instructions:
-        if each.opcode not in ("bra", "label"):
-            tidy.append(each)
-        elif each.opcode == "bra" or each.operands[0] in used:
-            tidy.append(each._replace(operands=(names[each.operands[0]],)))
-    return tidy
+    tidy: list[Instruction | None] = list(instructions)
+    for position, (opcode, operands, guard, line) in jumps.items():
+        is_used = operands[0] in used
+        tidy[position] = (
+            Instruction(opcode, (names[operands[0]],), guard, line) if is_used else None
+        )
+    return list(filter(None, tidy))
 
 
 def unset_registers(instructions: Sequence[Instruction]) -> tuple[str, ...]:
     """The registers that are live at the entry."""
     blocks = _blocks(instructions)
-    by_label = {label: block for block in blocks for label in block.labels}
+    by_label = {block.label: block for block in blocks}
     changed = True
     while changed:
         changed, following = False, 0
@@ -55,7 +56,7 @@ def unset_registers(instructions: Sequence[Instruction]) -> tuple[str, ...]:
 
 def written_registers(instructions: Sequence[Instruction]) -> tuple[str, ...]:
     """Those that an instruction may write, whatever its guard."""
-    writes = (_registers(each.opcode, each.operands, "")[1] for each in instructions)
+    writes = (_bits(each.operands[0]) for each in instructions if has_result(each.opcode))
     return _names(reduce(or_, writes, 0))
 
 
@@ -64,7 +65,7 @@ def mark_peeks(instructions: list[Instruction]) -> list[Instruction]:
 
     A compare-and-swap loop starts with one, and so does `if (v > *p) atomicMax(p, v)`.
     """
-    if not any(each.name in ("atom", "red") for each in instructions):
+    if not any(each.startswith(("atom.", "red.")) for each in opcodes(instructions)):
         return instructions
     copies = {each.operands[0]: each.operands[1] for each in instructions if each.name == "mov"}
 
@@ -90,7 +91,7 @@ def mark_peeks(instructions: list[Instruction]) -> list[Instruction]:
 
 def fenced_spaces(instructions: Sequence[Instruction], has_volatile: bool) -> frozenset[str]:
     """With a fence, any global store may be a flag. A shared flag is atomic or volatile."""
-    if not any(each.opcode == "membar.gl" for each in instructions):
+    if "membar.gl" not in opcodes(instructions):
         return frozenset()
     accesses = (access_of(each.opcode) for each in instructions if each.name in MEMORY)
     flags = has_volatile or any(each.shares and each.space != "global" for each in accesses)
@@ -98,33 +99,30 @@ def fenced_spaces(instructions: Sequence[Instruction], has_volatile: bool) -> fr
 
 
 def _blocks(instructions: Sequence[Instruction]) -> list[_Block]:
-    blocks = [_Block()]
-    for each in instructions:
-        block = blocks[-1]
-        if each.opcode == "label":
-            blocks.append(_Block(labels=[each.operands[0]]))
+    blocks = []
+    label, reads, writes = None, 0, 0
+    for opcode, operands, guard, _ in instructions:
+        if opcode == "label":
+            blocks.append(_Block(label, reads, writes))
+            label, reads, writes = operands[0], 0, 0
             continue
-        reads, writes = _registers(each.opcode, each.operands, each.guard)
-        block.reads |= reads & ~block.writes
-        block.writes |= writes
-        if each.opcode in ("bra", "exit", "trap"):
-            block.jump = each.operands[0] if each.opcode == "bra" else None
-            block.falls_through = bool(each.guard)
-            blocks.append(_Block())
-    return blocks
+        read = _bits(guard) if guard else 0
+        for each in operands[(results := has_result(opcode)) :]:
+            read |= _bits(each)
+        reads |= read ^ (read & writes)
+        if results and not guard:
+            writes |= _bits(operands[0])
+        if opcode in ("bra", "exit", "trap"):
+            jump = operands[0] if opcode == "bra" else None
+            blocks.append(_Block(label, reads, writes, jump, falls_through=bool(guard)))
+            label, reads, writes = None, 0, 0
+    return [*blocks, _Block(label, reads, writes)]
 
 
-@lru_cache(maxsize=1 << 16)
-def _registers(opcode: str, operands: tuple[str, ...], guard: str) -> tuple[int, int]:
-    """Bit sets of what is read and what is surely written."""
-    results = int(has_result(Instruction(opcode)))
-    reads = _bits(" ".join((guard, *operands[results:])))
-    return reads, 0 if guard else _bits(" ".join(operands[:results]))
-
-
-def _bits(text: str) -> int:
-    return sum(1 << int(number) for number in set(_REGISTER.findall(text)))
+@lru_cache(maxsize=1 << 14)
+def _bits(operand: str) -> int:
+    return sum(1 << int(number) for number in set(_REGISTER.findall(operand)))
 
 
 def _names(bits: int) -> tuple[str, ...]:
-    return tuple(f"%v{n}" for n, bit in enumerate(reversed(f"{bits:b}")) if bit == "1")
+    return tuple(f"%v{one.start()}" for one in re.finditer("1", f"{bits:b}"[::-1]))

@@ -2,11 +2,13 @@
 
 import math
 import re
+import sys
 from functools import lru_cache
 
 from pipeline.ptx.flow import fenced_spaces, mark_peeks, tidy_labels, unset_registers
 from pipeline.ptx.frames import split_frame
-from pipeline.ptx.parser import LOCATION, Block, Module, parse_declaration, parse_integer
+from pipeline.ptx.opcodes import PURE
+from pipeline.ptx.parser import LOCATION, Block, Module, parse_declaration
 from pipeline.ptx.program import Instruction, Parameter, Program
 from pipeline.ptx.simplify import simplify
 from pipeline.ptx.symbols import Scope, Symbols
@@ -19,8 +21,6 @@ _INSTRUCTION = re.compile(
     r"(?:@\s*(!?)\s*([\w$%]+)\s+)?([a-z]\w*(?:\s*\.[\w:]+)*)\s*(.*)", re.DOTALL
 )
 _OPERAND = re.compile(r"\{[^}]*\}|\[[^\]]*\]|[^,]+")
-_NAME = re.compile(r"(?<![\w.$%])([%$A-Za-z_][\w$]*(?:\.[xyz]\b)?)")
-_PLAIN = re.compile(r"[\w%$.,|!+\-{}\[\]]*")
 _CALL = re.compile(r"(?:\((.*?)\),)?([\w$]+)(?:,\((.*)\))?")
 _BOUND = re.compile(r"\.(?:maxntid|reqntid)\s+([\d,\s]+)")
 
@@ -72,11 +72,12 @@ class _Lowering:
         )
 
     def _block(self, block: Block, outer: Scope) -> None:
+        scope = outer
         texts = [item for item in block if isinstance(item, str)]
         labels = [text[:-1].strip() for text in texts if text[-1] == ":"]
-        has_names = labels or any(text[0] == "." for text in texts)
-        scope = Scope(self._symbols, outer) if has_names else outer
-        scope |= {label: self._symbols.label() for label in labels}
+        if labels or any(text[0] == "." for text in texts):
+            scope = Scope(self._symbols, outer)
+            scope |= {label: self._symbols.label() for label in labels}
         for item in block:
             if isinstance(item, list):
                 self._block(item, scope)
@@ -112,14 +113,16 @@ class _Lowering:
         self._lines[place] = self._line
 
     def _instruction(self, text: str, scope: Scope) -> None:
-        negated, predicate, opcode, written = _split(text)
+        negated, predicate, opcode, written, is_pure = _split(text)
         guard = negated + scope[predicate] if predicate else ""
-        if opcode.startswith("call"):
+        if not is_pure and opcode.startswith("call"):
             self._call(",".join(written), guard, scope)
             return
-        operands = tuple([scope.get(each) or _resolve(each, scope) for each in written])
+        operands = tuple(map(scope.__getitem__, written))
         instruction = Instruction(opcode, operands, guard, self._line)
-        if opcode in ("ret", "ret.uni"):
+        if is_pure:
+            self._out.append(instruction)
+        elif opcode in ("ret", "ret.uni"):
             target = tuple(self._returns[-1:])
             self._out.append(Instruction("bra" if target else "exit", target, guard, self._line))
         elif opcode.startswith("brx.idx") and not guard:
@@ -179,45 +182,16 @@ def _location(text: str) -> tuple[_Place, _Place | None] | None:
     return tuple(words[1:4]), tuple(words[-3:]) if len(words) > 4 else None
 
 
-@lru_cache(maxsize=1 << 16)
-def _split(text: str) -> tuple[str, str, str, list[str]]:
-    """The guard's sign and name, the opcode, and the operands."""
+@lru_cache(maxsize=1 << 13)
+def _split(text: str) -> tuple[str, str, str, tuple[str, ...], bool]:
+    """The guard's sign and name, the opcode, the operands, and whether it is PURE.
+
+    The cache is small enough to stay in the processor's, which pays more than further hits.
+    """
     match = _INSTRUCTION.fullmatch(text)
     if match is None:
         raise UnsupportedError(f"the statement `{' '.join(text.split())[:60]}`")
     negated, predicate, opcode, operands = match.groups("")
-    return negated, predicate, "".join(opcode.split()), _OPERAND.findall("".join(operands.split()))
-
-
-def _resolve(operand: str, scope: Scope) -> str:
-    pieces = _names_in(operand)
-    if pieces is None:
-        return scope[operand]
-    resolved = list(pieces)
-    resolved[1::2] = [scope[name] for name in pieces[1::2]]
-    return _operand("".join(resolved))
-
-
-@lru_cache(maxsize=1 << 16)
-def _names_in(operand: str) -> list[str] | None:
-    """The operand with its names at odd places, or None if it is just a name."""
-    if _NAME.fullmatch(operand):
-        return None
-    pieces = _NAME.split(operand)
-    if any("%" in piece for piece in pieces[::2]):
-        # Left unresolved, it could name a register of the guards.
-        raise UnsupportedError(f"the operand `{operand[:60]}`")
-    if not _PLAIN.fullmatch(operand):
-        raise UnsupportedError("a constant expression among an instruction's operands")
-    return pieces
-
-
-@lru_cache(maxsize=1 << 16)
-def _operand(text: str) -> str:
-    if text[0] == "[":
-        base, offset = re.split(r"\+|(?=-)|$", text[1:-1], maxsplit=1)
-        base = base if base.startswith("%v") else str(parse_integer(base))
-        return f"[{base}+{parse_integer(offset or '0')}]"
-    if re.fullmatch(r"\d+\+-?\d+", text):
-        return str(sum(map(int, text.split("+"))))
-    return text
+    opcode = sys.intern("".join(opcode.split()))
+    written = tuple(map(sys.intern, _OPERAND.findall("".join(operands.split()))))
+    return negated, predicate, opcode, written, opcode.partition(".")[0] in PURE

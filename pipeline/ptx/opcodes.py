@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Literal, NamedTuple
 
-from pipeline.ptx.program import SLOTS, Instruction
+from pipeline.ptx.program import SLOTS
 from pipeline.records.errors import UnsupportedError
 
 PURE = frozenset(
@@ -66,7 +66,8 @@ def split_address(operand: str) -> tuple[str, int]:
     return base, int(offset)
 
 
-def has_result(instruction: Instruction) -> bool:
+@cache
+def has_result(opcode: str) -> bool:
     """Whether the first operand is written."""
-    name = instruction.name
-    return ".red." in instruction.opcode if name in ("bar", "barrier") else name not in _NO_RESULT
+    name = opcode.partition(".")[0]
+    return ".red." in opcode if name in ("bar", "barrier") else name not in _NO_RESULT

@@ -26,7 +26,7 @@ _TOP_LEVEL = re.compile(
 )
 LOCATION = re.compile(r"\.loc\s[\d \t]+(?:,\s*function_name\s+[\w$+]+\s*,\s*inlined_at[\d \t]+)?")
 """The one statement that ends without a semicolon."""
-_STATEMENT = re.compile(rf"\s*(?:({LOCATION.pattern}|[{{}}]|[\w$]+\s*:(?!:))|([^;]*);)")
+_STATEMENT = re.compile(rf"\s*+(?:({LOCATION.pattern}|[{{}}]|[\w$]++\s*+:(?!:))|([^;]*+);)")
 _DECLARATION = re.compile(
     r"(?P<words>(?:\.[\w:]+\s*(?:\d+\s+)?)+)(?P<name>[\w$%]+)\s*"
     r"(?P<extents>(?:\[\s*\d*\s*\]\s*)*)(?:=(?P<values>.*))?",

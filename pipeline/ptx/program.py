@@ -5,7 +5,10 @@ names its object, an overrun never lands in a neighbour, and both back ends agre
 A generic address equals the address in the object's own space.
 """
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from pipeline.records.ids import sha256
@@ -55,10 +58,15 @@ class Instruction(NamedTuple):
         return self.opcode.partition(".")[0]
 
     def __str__(self) -> str:
-        if self.opcode == "label":
-            return f"{self.operands[0]}:"
-        guard = f"@{self.guard} " if self.guard else ""
-        return f"{guard}{self.opcode} {','.join(self.operands)};"
+        opcode, operands, guard, _ = self
+        if opcode == "label":
+            return f"{operands[0]}:"
+        text = f"{opcode} {','.join(operands)};"
+        return f"@{guard} {text}" if guard else text
+
+
+def opcodes(instructions: Iterable[Instruction]) -> Counter[str]:
+    return Counter(map(itemgetter(0), instructions))
 
 
 @dataclass(frozen=True, slots=True)

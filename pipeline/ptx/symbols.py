@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
+from functools import cache, lru_cache
 from typing import cast
 
-from pipeline.ptx.parser import Declaration, Module, parse_declaration
+from pipeline.ptx.parser import Declaration, Module, parse_declaration, parse_integer
 from pipeline.ptx.program import MAX_VARIABLE_BYTES, SLOTS, Space, Variable
 from pipeline.records.errors import UnsupportedError
 
@@ -12,6 +13,8 @@ _SPECIAL = re.compile(
     r"%(?:n?tid|n?ctaid)\.[xyz]|%(?:laneid|warpid|lanemask_(?:eq|l[et]|g[et]))"
     r"|%(?:dynamic_smem_size|clock|clock64|globaltimer|smid|nsmid)|_"
 )
+_NAME = re.compile(r"(?<![\w.$%])([%$A-Za-z_][\w$]*(?:\.[xyz]\b)?)")
+_PLAIN = re.compile(r"[\w%$.,|!+\-{}\[\]]*")
 _REGISTERS = re.compile(r"\.reg\s*\.(pred|[bsuf](?:8|16|32|64)|f16x2)\s*(.*)", re.DOTALL)
 
 
@@ -27,8 +30,9 @@ class Symbols:
         self._dynamic_shared = ""
 
     def register(self, type_: str) -> str:
+        name = _register_name(len(self.registers))
         self.registers.append(type_)
-        return f"%v{len(self.registers) - 1}"
+        return name
 
     def label(self) -> str:
         self._counts["label"] += 1
@@ -54,13 +58,13 @@ class Symbols:
 
 
 class Scope(dict[str, str]):
-    """Maps a name to its canonical text, and allots that on first use."""
+    """Maps a name or an operand to its canonical text, and allots that on first use."""
 
     def __init__(self, symbols: Symbols, outer: "Scope | Module") -> None:
         self._symbols = symbols
         self._outer = outer
         self._registers: dict[str, str] = {}
-        self._families: dict[str, str] = {}
+        self._families: dict[str | None, str] = {}
         self._variables: dict[str, Declaration] = {}
 
     def declare_registers(self, statement: str) -> None:
@@ -75,10 +79,12 @@ class Scope(dict[str, str]):
         self._variables[declared.name] = declared
 
     def __missing__(self, name: str) -> str:
-        type_ = self._registers.get(name)
-        if type_ is None and name[-1].isdigit():
-            type_ = self._families.get(name.rstrip("0123456789"))
-        if type_:
+        family, pieces = _read(name)
+        if pieces:
+            resolved = list(pieces)
+            resolved[1::2] = map(self.__getitem__, pieces[1::2])
+            text = _folded("".join(resolved))
+        elif type_ := self._registers.get(name) or self._families.get(family):
             text = self._symbols.register(type_)
         elif name in self._variables:
             text = self._symbols.address(self._variables[name])
@@ -94,6 +100,37 @@ class Scope(dict[str, str]):
             raise UnsupportedError(f"the symbol `{name[:60]}`")
         self[name] = text
         return text
+
+
+@cache
+def _register_name(number: int) -> str:
+    """One object for each, which is quick to hash and to compare."""
+    return f"%v{number}"
+
+
+@lru_cache(maxsize=1 << 13)
+def _read(operand: str) -> tuple[str | None, list[str]]:
+    """A numbered name's family, or the pieces of what is no name, with its names at odd places."""
+    if _NAME.fullmatch(operand):
+        return operand.rstrip("0123456789") if operand[-1].isdigit() else None, []
+    pieces = _NAME.split(operand)
+    if any("%" in piece for piece in pieces[::2]):
+        # Left unresolved, it could name a register of the guards.
+        raise UnsupportedError(f"the operand `{operand[:60]}`")
+    if not _PLAIN.fullmatch(operand):
+        raise UnsupportedError("a constant expression among an instruction's operands")
+    return None, pieces
+
+
+@lru_cache(maxsize=1 << 13)
+def _folded(text: str) -> str:
+    if text[0] == "[":
+        base, offset = re.split(r"\+|(?=-)|$", text[1:-1], maxsplit=1)
+        base = base if base.startswith("%v") else str(parse_integer(base))
+        return f"[{base}+{parse_integer(offset or '0')}]"
+    if re.fullmatch(r"\d+\+-?\d+", text):
+        return str(sum(map(int, text.split("+"))))
+    return text
 
 
 def _source_name(symbol: str) -> str:

@@ -93,7 +93,7 @@ class _Decoder:
         self._steps.append(step)
 
     def _together(self, instruction: Instruction) -> None:
-        first = int(has_result(instruction))
+        first = int(has_result(instruction.opcode))
         results = _parts(instruction.operands[:first])
         sources = _parts(instruction.operands[first:])
         if instruction.name in COLLECTIVES or instruction.opcode == "bar.warp.sync":
