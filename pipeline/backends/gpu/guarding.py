@@ -1,7 +1,7 @@
 """Prints a program as PTX in which every access, barrier, collective and loop is guarded."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 from zlib import crc32
@@ -9,12 +9,14 @@ from zlib import crc32
 from pipeline.backends.gpu import tables
 from pipeline.backends.gpu.tables import Layout
 from pipeline.backends.interface import Hazard
+from pipeline.ptx.invariants import invariants
 from pipeline.ptx.opcodes import COLLECTIVES, MEMORY, PURE, Access, access_of, split_address
 from pipeline.ptx.pieces import Piece, cut
 from pipeline.ptx.program import VARIABLE_BITS, Instruction, Program, register_bits
 
 _FUNCTIONS = """
-.extern .func curate_begin(.param .b64 a, .param .b64 b);
+.extern .shared .align 16 .b8 block_state[];
+.extern .func curate_begin(.param .b64 a, .param .b32 b);
 .extern .func curate_end(.param .b32 a);
 .extern .func curate_stop(.param .b32 a);
 .extern .func curate_meet(.param .b32 a, .param .b32 b);
@@ -26,10 +28,15 @@ _FUNCTIONS = """
 """
 _SPACE = re.compile(r"\.(?:relaxed|shared|const|param|local|global)(?=\.)")
 
-_STATE = {"%job": "b64", "%parameters": "b64", "%frame": "b32", "%steps": "b32", "%lap": "b32"}
+_COUNTS = {"%steps": "b32", "%lap": "b32"}
 _SCRATCH = {"%wide": "b64", "%word": "b32", "%high": "b32", "%dynamic": "b32", "%flag": "pred"}
-REGISTERS = _STATE | _SCRATCH
+REGISTERS = {"%parameters": "b64", "%frame": "b32", **_COUNTS, **_SCRATCH}
 """The guards' own, with their types. A scratch one lives for one guarded instruction."""
+_FROM_BLOCK = {
+    "%parameters": f"ld.shared.u64 %parameters,[block_state+{tables.JOB_PARAMETERS}];",
+    "%frame": f"ld.shared.u32 %frame,[block_state+{tables.BLOCK_LOCAL_FRAME}];",
+}
+_POISON = f"[block_state+{tables.JOB_POISON}]"
 EXIT = "bra END;"
 ENDING = "END: call curate_end,(%steps); exit; }"
 
@@ -50,18 +57,20 @@ class Part(NamedTuple):
 
 
 class Guarded(NamedTuple):
-    """A kernel's text is its head, its parts and ENDING."""
+    """A kernel's text is its head, its registers, its start, its parts and ENDING."""
 
     head: str
+    start: str
     parts: list[Part]
     types: dict[str, str]
     """Of the program's registers."""
-    out_of_line: set[str]
+    invariants: dict[str, str]
+    """The parts leave these registers unwritten. Each has a format that writes it."""
 
 
-def preamble(kernels: Sequence[Guarded], architecture: str) -> str:
+def preamble(code: str, architecture: str) -> str:
     lines = [".version 9.0", f".target {architecture}", ".address_size 64", _FUNCTIONS]
-    for opcode in sorted({each for kernel in kernels for each in kernel.out_of_line}):
+    for opcode in (each for each in _OUT_OF_LINE if _function_name(each) in code):
         register, operands = f".reg .{opcode.rpartition('.')[2]}", _OUT_OF_LINE[opcode]
         formals = ",".join(f"{register} {each}" for each in operands)
         body = f"{opcode} r,{','.join(operands)}; ret;"
@@ -76,10 +85,16 @@ def declarations(types: Mapping[str, str]) -> list[str]:
     return [f".reg .{type_} {','.join(names)};" for type_, names in by_type.items()]
 
 
-def state_of(text: str) -> tuple[list[str], list[str]]:
-    """The guards' registers that a part reads, and those that it writes."""
-    read = [each for each in _STATE if each in text or (each == "%steps" and EXIT in text)]
-    return read, ["%steps", "%lap"] if "%lap" in read else []
+def counts_of(text: str) -> tuple[list[str], list[str]]:
+    """The loop counts that a part reads, and those that it writes."""
+    if "%lap" in text:
+        return list(_COUNTS), list(_COUNTS)
+    return ["%steps"] if EXIT in text else [], []
+
+
+def fetches(text: str) -> list[str]:
+    """What gives a function's text the guards' fixed registers."""
+    return [fetch for register, fetch in _FROM_BLOCK.items() if register in text]
 
 
 def granules(program: Program) -> tuple[int, int]:
@@ -103,30 +118,39 @@ class _Printer:
         self._variables = {each.slot: each for each in program.variables}
         self._types = {f"%v{n}": type_ for n, type_ in enumerate(program.registers)}
         self._labels: set[str] = set()
-        self._out_of_line: set[str] = set()
         self._barriers = 0
 
     def kernel(self, name: str) -> Guarded:
+        fixed = {n: each for n, each in invariants(self._program).items() if self._is_free(each)}
+        rest = [each for n, each in enumerate(self._program.instructions) if n not in fixed]
         parts = [
             Part("\n".join(map(self._instruction, code)), code if is_piece else ())
-            for code, is_piece in cut(self._program.instructions)
+            for code, is_piece in cut(rest)
         ]
-        return Guarded("\n".join(self._head(name)), parts, self._types, self._out_of_line)
+        sources = {
+            each.operands[0]: self._instruction(each).replace(each.operands[0], "{}")
+            for each in fixed.values()
+        }
+        head = f".visible .entry {name}(.param .u64 job_address) {{"
+        return Guarded(head, "\n".join(self._start()), parts, self._types, sources)
 
-    def _head(self, name: str) -> Iterator[str]:
-        yield f".visible .entry {name}(.param .u64 job_address) {{"
+    def _is_free(self, instruction: Instruction) -> bool:
+        """It needs no guard, and so may run anywhere."""
+        if instruction.name != "ld":
+            return True
+        address = sum(map(int, split_address(instruction.operands[1])))
+        return self._direct(address % 2**64, access_of(instruction.opcode)) is not None
+
+    def _start(self) -> Iterator[str]:
         yield f".local .align 16 .b8 frame[{self._layout.local_bytes}];"
-        yield from declarations(REGISTERS | self._types)
-        yield "ld.param.u64 %job,[job_address]; mov.u32 %frame,frame;"
-        yield "cvta.local.u64 %wide,frame; call curate_begin,(%job,%wide);"
-        yield f"ld.global.u64 %parameters,[%job+{tables.JOB_PARAMETERS}];"
-        yield f"mov.u32 %steps,0; mov.u32 %lap,{tables.LAP_STEPS};"
+        yield ".reg .b64 job; ld.param.u64 job,[job_address]; mov.u32 %frame,frame;"
+        yield "call curate_begin,(job,%frame);"
+        yield f"{_FROM_BLOCK['%parameters']} mov.u32 %steps,0; mov.u32 %lap,{tables.LAP_STEPS};"
         for register in self._program.unset_registers:
             if (width := register_bits(self._types[register])) == 1:
-                yield f"ld.global.b32 %word,[%job+{tables.JOB_POISON}];"
-                yield f"setp.lt.s32 {register},%word,0;"
+                yield f"ld.shared.b32 %word,{_POISON}; setp.lt.s32 {register},%word,0;"
             else:
-                yield f"ld.global.b{width} {register},[%job+{tables.JOB_POISON}];"
+                yield f"ld.shared.b{width} {register},{_POISON};"
 
     def _instruction(self, instruction: Instruction) -> str:
         opcode, operands, guard, line = instruction
@@ -140,7 +164,6 @@ class _Printer:
         elif name == "bra" and operands[0] in self._labels:
             return self._loop(instruction, note)
         elif opcode in _OUT_OF_LINE:
-            self._out_of_line.add(opcode)
             steps = [f"call ({operands[0]}),{_function_name(opcode)},({','.join(operands[1:])});"]
         elif name == "shfl":
             steps = _shuffle(instruction, note)
@@ -153,7 +176,7 @@ class _Printer:
         elif name in ("exit", "trap"):
             steps = [EXIT if name == "exit" else f"call curate_stop,({note | Hazard.TRAP});"]
         elif "%dynamic_smem_size" in operands:
-            steps = [f"ld.global.u32 %dynamic,[%job+{tables.JOB_DYNAMIC_SHARED}];"]
+            steps = [f"ld.shared.u32 %dynamic,[block_state+{tables.JOB_DYNAMIC_SHARED}];"]
             steps.append(str(instruction._replace(guard="")).replace("_smem_size", ""))
         else:
             return str(instruction)

@@ -6,8 +6,9 @@ piece that several hold, up to the names of registers and labels, becomes a func
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, compress, count
 from typing import NamedTuple
 
 from pipeline.backends.gpu import guarding
@@ -15,26 +16,30 @@ from pipeline.backends.gpu.guarding import Guarded, Part
 from pipeline.ptx.pieces import interface
 from pipeline.ptx.program import register_bits
 
-LEAST_USES = 3
-_LEAST_CHARACTERS_A_VALUE = 16
+LEAST_USES = 2
+_LEAST_CHARACTERS_A_VALUE = 20
 """Passing a value costs the assembler about as much as this much PTX."""
+_REGISTER = re.compile(r"%v\d+")
 _NAME = re.compile(r"(%v\d+|L\d+(?=[:;]))")
 
 
 class _Shape(NamedTuple):
     """A piece without its names. Equal shapes do the same."""
 
-    between_names: tuple[str, ...]
+    between_names: str
     names: tuple[int, ...]
-    types: tuple[str, ...]
+    types: tuple[str | None, ...]
+    invariants: tuple[str | None, ...]
     used_elsewhere: tuple[bool, ...]
 
 
-class _Use(NamedTuple):
+@dataclass(slots=True)
+class _Use:
     part: Part
     names: list[str]
     """In the order of first use."""
     shape: _Shape | None
+    call: str = ""
 
 
 class _Function(NamedTuple):
@@ -45,67 +50,87 @@ class _Function(NamedTuple):
 
 def module_text(kernels: Sequence[Guarded], architecture: str) -> str:
     uses = [list(_uses(kernel)) for kernel in kernels]
-    counts = Counter(use.shape for use in chain(*uses))
-    functions: dict[_Shape | None, _Function | None] = {None: None}
+    by_shape: dict[_Shape, list[_Use]] = {}
+    for use in chain(*uses):
+        if use.shape:
+            by_shape.setdefault(use.shape, []).append(use)
     texts = []
+    for number, alike in enumerate(by_shape.values()):
+        if len(alike) >= LEAST_USES and (function := _function(f"piece_{number}", alike[0])):
+            texts.append(function.definition)
+            for use in alike:
+                use.call = function.call.format(*use.names)
     for kernel, own in zip(kernels, uses, strict=True):
-        texts.append(kernel.head)
-        for use in own:
-            if use.shape not in functions and counts[use.shape] >= LEAST_USES:
-                functions[use.shape] = _function(f"piece_{len(functions)}", use)
-            function = functions.get(use.shape)
-            texts.append(function.call.format(*use.names) if function else use.part.text)
-        texts.append(guarding.ENDING)
-    definitions = [each.definition for each in functions.values() if each]
-    return "\n".join([guarding.preamble(kernels, architecture), *definitions, *texts])
+        body = "\n".join([kernel.start, *(use.call or _in_place(kernel, use) for use in own)])
+        types = {each: kernel.types[each] for each in _REGISTER.findall(body)}
+        declarations = guarding.declarations(guarding.REGISTERS | types)
+        texts += [kernel.head, *declarations, body, guarding.ENDING]
+    code = "\n".join(texts)
+    return f"{guarding.preamble(code, architecture)}\n{code}"
 
 
 def _uses(kernel: Guarded) -> Iterator[_Use]:
     split = [_NAME.split(part.text) for part in kernel.parts]
     orders = [list(dict.fromkeys(each[1::2])) for each in split]
-    parts_with = Counter(chain(*orders))
+    passed = {name for name, parts in Counter(chain(*orders)).items() if parts > 1}
+    passed -= kernel.invariants.keys()
     for part, texts, names in zip(kernel.parts, split, orders, strict=True):
         shape = None
         if part.piece:
-            numbers = {name: number for number, name in enumerate(names)}
+            numbers = dict(zip(names, count()))
             shape = _Shape(
-                tuple(texts[::2]),
+                "\0".join(texts[::2]),
                 tuple(map(numbers.__getitem__, texts[1::2])),
-                tuple([kernel.types.get(name, "") for name in names]),
-                tuple([parts_with[name] > 1 for name in names]),
+                tuple(map(kernel.types.get, names)),
+                tuple(map(kernel.invariants.get, names)),
+                tuple(map(passed.__contains__, names)),
             )
         yield _Use(part, names, shape)
 
 
+def _in_place(kernel: Guarded, use: _Use) -> str:
+    return _with_invariants(use, map(kernel.invariants.get, use.names))
+
+
+def _with_invariants(use: _Use, formats: Iterable[str | None]) -> str:
+    writes = [write.format(name) for name, write in zip(use.names, formats, strict=True) if write]
+    return "".join([*writes, use.part.text])
+
+
 def _function(name: str, use: _Use) -> _Function | None:
     """None if a call would cost more than the piece."""
-    (text, piece), names, shape = use
+    names, shape = use.names, use.shape
     assert shape is not None
-    elsewhere = [each for each, used in zip(names, shape.used_elsewhere, strict=True) if used]
-    taken, given = interface(piece, elsewhere)
-    state_taken, state_given = guarding.state_of(text)
-    taken, given = taken + state_taken, given + state_given
+    text = _with_invariants(use, shape.invariants)
+    taken, given = interface(use.part.piece, list(compress(names, shape.used_elsewhere)))
+    invariant = set(compress(names, shape.invariants))
+    counts_taken, counts_given = guarding.counts_of(text)
+    taken = [each for each in taken if each not in invariant] + counts_taken
+    given += counts_given
     if len(text) < _LEAST_CHARACTERS_A_VALUE * (3 + len(taken) + len(given)):
         return None
     own = {each: type_ for each, type_ in zip(names, shape.types, strict=True) if type_}
     types = own | guarding.REGISTERS
     inputs = {each: f"in{number}" for number, each in enumerate(taken)}
+    narrow = {each: inputs[each] for each in taken if register_bits(types[each]) < 32}
     outputs, size = _result_places(given, types)
-    formals = [f".param .b{_passed_bits(types[each])} {inputs[each]}" for each in taken]
+    formals = {each: f".param .b{_passed_bits(types[each])} {inputs[each]}" for each in taken}
     result = f".param .align 8 .b8 out[{size}]"
     definition = [
-        f".func {f'({result})' if given else ''} {name}({','.join(formals)}) {{",
+        f".func {f'({result})' if given else ''} {name}({','.join(formals.values())}) {{",
         *guarding.declarations(types),
         *_loads(inputs, types),
+        *guarding.fetches(text),
         text,
         *_stores(outputs, types),
         "ret;",
         guarding.ENDING if guarding.EXIT in text else "}",
     ]
     call = [
-        *(f"{each};" for each in ([*formals, result] if given else formals)),
-        *_stores(inputs, types),
-        f"call {'(out),' if given else ''}{name},({','.join(inputs.values())});",
+        *(f"{formals[each]};" for each in narrow),
+        *_stores(narrow, types),
+        f"{result};call (out)," if given else "call ",
+        f"{name},({','.join(narrow.get(each, each) for each in taken)});",
         *_loads(outputs, types),
     ]
     numbers = {each: f"{{{number}}}" for number, each in enumerate(names)}

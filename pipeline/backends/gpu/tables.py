@@ -47,8 +47,8 @@ CONSTANTS: dict[str, int] = {
 BUFFER = np.dtype("u8,u8,u8,u8,u8,u8,u8,i8,u4,u4")
 JOB = np.dtype("u8,u8,u4,u4,u8,u8,u8,u8,u8,u8,u8,u4,u4,u4,u4,u8")
 RECORD = np.dtype("u8," * (len(Hazard) + 4) + "i8,i8,u8,u8")
-JOB_POISON, JOB_PARAMETERS, JOB_DYNAMIC_SHARED = 0, 8, 84
-"""The offsets that guarded PTX reads by itself."""
+JOB_POISON, JOB_PARAMETERS, JOB_DYNAMIC_SHARED, BLOCK_LOCAL_FRAME = 0, 8, 84, 140
+"""The offsets in a block's state that guarded PTX reads by itself."""
 
 
 def aligned(size: int, boundary: int = 16) -> int:

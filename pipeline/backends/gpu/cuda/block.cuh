@@ -18,6 +18,7 @@ struct alignas(16) Block {
   Cell* cells;  // null if this block's shared memory is not tracked
   u64 deadline;
   u32 number;
+  u32 local_frame;  // the frame's address in its own space
 };
 
 static_assert(sizeof(Block) == BLOCK_STATE_BYTES && sizeof(Thread) == THREAD_STATE_BYTES);

@@ -5,7 +5,8 @@
 // Later blocks are only there for their number: once one thread hangs, they needn't start.
 constexpr u32 FIRST_BLOCKS = 256;
 
-extern "C" __device__ __noinline__ void curate_begin(const Job* job, u8* frame) {
+extern "C" __device__ __noinline__ void curate_begin(const Job* job, u32 local_frame) {
+  u8* frame = static_cast<u8*>(__cvta_local_to_generic(local_frame));
   const u32 me = rank(), threads = thread_count();
   const u64 number = (u64{blockIdx.z} * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
   const Layout* layout = job->layout;
@@ -20,7 +21,7 @@ extern "C" __device__ __noinline__ void curate_begin(const Job* job, u8* frame) 
     u64 started = read_bits(&record->started, 8);
     if (!started) started = atomicCAS(&record->started, 0ull, time);
     const u64 deadline = (started ? started : time) + job->nanoseconds;
-    block() = {*job, frame, shared, cells, deadline, u32(number)};
+    block() = {*job, frame, shared, cells, deadline, u32(number), local_frame};
     if (time > deadline) report(OVERTIME, 0);
     is_needless = time > deadline ||
                   (number >= FIRST_BLOCKS && read_bits(&record->events[BUDGET], 8) != NONE);
