@@ -20,7 +20,7 @@ from pipeline.records.scratch import Scratch
 
 PTX_CACHE = BoundedCache("ptx", 1 << 30)
 
-KEPT_HEADERS = 3
+KEPT_HEADERS = 5
 _precompiled: list[Path] = []
 
 

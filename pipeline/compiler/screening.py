@@ -22,7 +22,7 @@ _NAMES_A_FILE = re.compile(
     re.MULTILINE,
 )
 _PROBE = re.compile(r"has_(?:include|embed)(?![a-z])", re.IGNORECASE)
-_PASTES = re.compile(r"##|%:%:|\b_\w*?(?:CAT|PASTE|GLUE|JOIN)")
+_PASTES = re.compile(r"##|%:%:|_(?<!\w_)\w*?(?:CAT|PASTE|GLUE|JOIN)")
 _PROBE_PIECE = re.compile(
     r"\b(?:_{1,2}|__h|_+has?|_*has_(?:in?c?l?u?d?|em?b?e?)?|_C+L?_?|_CCCL_H\w{0,9})\b"
 )

@@ -1,7 +1,7 @@
 """The compiler's identity, and the headers that any source may include."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from cuda import pathfinder
@@ -49,6 +49,7 @@ def include_folders() -> tuple[Path, ...]:
     return tuple(dict.fromkeys(Path(folder) for folder in folders if folder))
 
 
+@lru_cache(maxsize=1024)
 def can_include(name: str) -> bool:
     """Whether this literal name is a header of the toolchain, or one of our stand-ins."""
     if not re.fullmatch(r"(?:[\w-]{1,80}/){0,8}[\w-][\w.-]{0,80}", name, re.ASCII):

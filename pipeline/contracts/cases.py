@@ -6,7 +6,7 @@ apart from a few that the seed picks; the values in the buffers always come from
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from itertools import cycle
 
@@ -90,6 +90,7 @@ def _probe_case(contract: Contract, name: str) -> Case:
 class _Planner:
     contract: Contract
     rng: np.random.Generator
+    _extents: dict[tuple[object, ...], list[int]] = field(default_factory=dict)
 
     @property
     def sizes(self) -> dict[str, Size]:
@@ -109,8 +110,14 @@ class _Planner:
         allowed = inside and all(evaluate(each, values) for each in self.contract.requires)
         return values if allowed else None
 
+    def extents(self, values: Values) -> list[int]:
+        key = tuple(values.items())
+        if key not in self._extents:
+            self._extents[key] = [tensor.extent(values) for tensor in self.contract.tensors]
+        return self._extents[key]
+
     def elements(self, values: Values) -> int:
-        return max(tensor.extent(values) for tensor in self.contract.tensors)
+        return max(self.extents(values))
 
     def geometry(self, values: Values) -> Geometry:
         block_x = (self.contract.block_sizes or [256])[0]
@@ -125,7 +132,7 @@ class _Planner:
     def is_serial(self, values: Values) -> bool:
         """Few threads with much to do take long, however small the case is."""
         geometry = self.geometry(values)
-        largest = max(self.contract.tensors, key=lambda tensor: tensor.extent(values))
+        largest = self.contract.tensors[self.extents(values).index(self.elements(values))]
         rows = math.prod(largest.dimensions(values)[:-1])
         a_block = self.elements(values) / max(geometry.blocks, 1)
         return (

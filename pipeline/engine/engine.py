@@ -28,7 +28,9 @@ _COMPILE_ENVIRONMENT = {
     # The compilers free and take back the same memory all the time.
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "GLIBC_TUNABLES": f"glibc.malloc.hugetlb=1:glibc.malloc.top_pad={32 << 20}",
+    "GLIBC_TUNABLES": ":".join(
+        f"glibc.malloc.{each}" for each in ("hugetlb=1", f"top_pad={32 << 20}", "tcache_count=4096")
+    ),
 }
 _GPU_ENVIRONMENT = {"CUDA_DEVICE_MAX_CONNECTIONS": "32", "CUDA_MODULE_LOADING": "EAGER"}
 

@@ -111,25 +111,30 @@ def _weight(program: Program) -> int:
 
 def _compile(batch: Batch, contract: Contract, architecture: str) -> list[Result]:
     headers, baseline = batch.task.headers, batch.baseline
-    together: dict[int, Result] = {}
+    together: dict[tuple[str, str], Result] = {}
     if baseline and baseline.batches:
-        members = {i: each.submission for i, each in enumerate(batch.candidates) if not each.alone}
+        members = {_code(c.submission): c.submission for c in batch.candidates if not c.alone}
         found = compile_together(list(members.values()), headers, architecture)
-        together = {index: found[n] for n, index in enumerate(members) if n in found}
+        together = {code: found[n] for n, code in enumerate(members) if n in found}
     results: list[Result] = []
-    for index, candidate in enumerate(batch.candidates):
+    for candidate in batch.candidates:
         submission = candidate.submission
         if problem := contract.launch_problem(submission.launch):
             results.append(Rejected("invalid", problem))
             continue
         trusted = batch.trusted or baseline is not None
-        result = together.get(index) or compile_alone(
+        result = together.get(_code(submission)) or compile_alone(
             submission, headers, architecture, trusted=trusted
         )
         if isinstance(result, Compiled) and (problem := _signature_problem(contract, result)):
             result = Rejected("invalid", problem)
         results.append(result)
     return results
+
+
+def _code(submission: Submission) -> tuple[str, str]:
+    """Fixtures that differ only in their launch's sizes compile once."""
+    return submission.source, submission.launch.kernel
 
 
 def _signature_problem(contract: Contract, compiled: Compiled) -> str | None:

@@ -12,7 +12,7 @@ from pipeline.ptx.flow import unset_registers, written_registers
 from pipeline.ptx.program import Instruction
 
 USUAL_LENGTH = 30
-LONGEST_DETOUR = 128
+LONGEST_DETOUR = 100
 """A loop or branch past the usual length starts a piece. One past this is cut inside, and its own
 jumps and labels are left over."""
 

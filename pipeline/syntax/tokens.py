@@ -17,7 +17,8 @@ _KINDS = {
 }
 _TOKEN = re.compile(b"|".join(b"(?P<%b>%b)" % (k.encode(), v) for k, v in _KINDS.items()))
 _TO_BRACE = re.compile(
-    rb"(?:(?!namespace\b)(?:%b|[^{}]))*+(?:namespace\b(?P<name>[\w:\s]*))?(?P<brace>[{}]?)"
+    rb"(?:[\s(-,;->\[\]]++|(?!namespace\b)(?:%b|[^{}]))*+"
+    rb"(?:namespace\b(?P<name>[\w:\s]*))?(?P<brace>[{}]?)"
     % b"|".join(pattern for kind, pattern in _KINDS.items() if kind != "mark")
 )
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
