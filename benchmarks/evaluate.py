@@ -88,11 +88,12 @@ def main():
     groups = [group for group in rng.sample(groups, len(groups)) if group[2]]
     pool = run_pool(project.contract_folders, groups, architecture, cores, options.max_faults)
     rate = pool.judged / pool.seconds
-    report(pool_fixtures=pool.judged, pool_rate=rate, faults=pool.faults, hangs=pool.hangs)
+    report(pool_fixtures=pool.judged, pool_rate=rate, faults=pool.faults, kills=len(pool.killed))
     report(
         ratio=result.judged / seconds / rate,
         only_we_fail=sum(verdicts[each].status == "fail" for each in pool.passed),
         only_the_pool_fails=[each for each in pool.failed if verdicts[each].status == "pass"],
+        only_the_pool_kills=[each for each in pool.killed if verdicts[each].status == "pass"],
     )
     compiling = [(task, own, [m for m, v in mutants if v.ptx]) for task, own, mutants in judged]
     to_ptx, to_code = compile_floor([each for each in compiling if each[2]], architecture, cores)

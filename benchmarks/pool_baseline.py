@@ -29,8 +29,8 @@ class Tally:
     seconds: float = 0
     judged: int = 0
     faults: int = 0
-    hangs: int = 0
     failed: set = field(default_factory=set)
+    killed: set = field(default_factory=set)
     passed: set = field(default_factory=set)
 
 
@@ -95,9 +95,10 @@ def run_pool(folders, groups, architecture, workers, max_faults):
                 with lock:
                     tally.seconds += (time.perf_counter() - start) / workers
                     tally.judged += 1
-                    tally.hangs += bool(lost and lost.exhausted)
                     tally.faults += bool(lost and not lost.exhausted)
-                    (tally.passed if right else tally.failed).add(mutant.id)
+                    stalled = lost and lost.exhausted
+                    kind = tally.passed if right else tally.killed if stalled else tally.failed
+                    kind.add(mutant.id)
 
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(workers) as threads:
         pool = Pool([Worker(Path(scratch), {}) for _ in range(workers)])

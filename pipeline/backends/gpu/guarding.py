@@ -138,8 +138,8 @@ class _Printer:
         """It needs no guard, and so may run anywhere."""
         if instruction.name != "ld":
             return True
-        address = sum(map(int, split_address(instruction.operands[1])))
-        return self._direct(address % 2**64, access_of(instruction.opcode)) is not None
+        base, offset = split_address(instruction.operands[1])
+        return self._direct(int(base) + offset, access_of(instruction.opcode)) is not None
 
     def _start(self) -> Iterator[str]:
         yield f".local .align 16 .b8 frame[{self._layout.local_bytes}];"
