@@ -20,7 +20,7 @@ CPU_SECONDS = 300
 START_SECONDS = 120
 MAX_GPU_LOSSES = 12
 """In a row. Clusters drain a node that logs many GPU faults."""
-MERGED_PROGRAMS = 512
+MERGED_PROGRAMS = 1024
 
 
 class Runners:

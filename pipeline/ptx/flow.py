@@ -110,7 +110,7 @@ def _blocks(instructions: Sequence[Instruction]) -> list[_Block]:
         for each in operands[(results := has_result(opcode)) :]:
             read |= _bits(each)
         reads |= read ^ (read & writes)
-        if results and not guard:
+        if results and operands and not guard:
             writes |= _bits(operands[0])
         if opcode in ("bra", "exit", "trap"):
             jump = operands[0] if opcode == "bra" else None

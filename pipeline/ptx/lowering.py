@@ -21,7 +21,8 @@ _INSTRUCTION = re.compile(
     r"(?:@\s*(!?)\s*([\w$%]+)\s+)?([a-z]\w*(?:\s*\.[\w:]+)*)\s*(.*)", re.DOTALL
 )
 _OPERAND = re.compile(r"\{[^}]*\}|\[[^\]]*\]|[^,]+")
-_CALL = re.compile(r"(?:\((.*?)\),)?([\w$]+)(?:,\((.*)\))?")
+_PARAMETERS = r"\(((?:[$A-Za-z_][\w$]*+,?)*+)\)"
+_CALL = re.compile(rf"(?:{_PARAMETERS},)?([\w$]+)(?:,{_PARAMETERS})?")
 _BOUND = re.compile(r"\.(?:maxntid|reqntid)\s+([\d,\s]+)")
 
 _Place = tuple[str, ...]
@@ -150,7 +151,7 @@ class _Lowering:
     def _call(self, text: str, guard: str, scope: Scope) -> None:
         match = _CALL.fullmatch(text)
         if match is None or guard:
-            raise UnsupportedError("a call through a pointer")
+            raise UnsupportedError("a call through a pointer, or with no declared parameters")
         results, name, arguments = match.groups("")
         if name == "vprintf":
             return

@@ -231,3 +231,13 @@ def test_a_wrong_result_that_equals_a_poison_is_no_unset_read(verifier):
         "__shared__ volatile float v; v;", end=SYNC + "if (tid == 0) *(short*)out = 0x7B7B;"
     )
     assert verifier.verify_one(kernel).faults == ("wrong_output",)
+
+
+def test_fixtures_with_one_source_are_judged_each_under_its_own_launch(verifier):
+    task = verifier.task(ABI, verifier.seed)
+    (own,) = verifier.engine.judge(Batch(task, (Candidate(rmsnorm(), huge=False),), trusted=True))
+    sizes = (64, 128, 32)
+    fixtures = [rmsnorm(end="if (tid == 100) out[0] = 0;", block_x=each) for each in sizes]
+    candidates = [Candidate(each, huge=False, long=False) for each in (*fixtures, rmsnorm())]
+    answers = verifier.engine.judge(Batch(task, tuple(candidates), own.baseline))
+    assert [each.verdict.status for each in answers] == ["pass", "fail", "pass", "pass"]

@@ -74,8 +74,17 @@ def test_a_register_is_unset_if_any_path_skips_its_write(skip, unset):
         ("call.uni again;", ".func again() { call.uni again; ret; }"),
         ("call.uni malloc;", ".extern .func malloc();"),
         ("{" * 100 + "}" * 100, ""),
+        ("{ .param .b32 b; call.uni (b), double, (3); }", DOUBLE),
     ],
-    ids=["instruction", "named barrier", "symbol", "recursion", "outside call", "nesting"],
+    ids=[
+        "instruction",
+        "named barrier",
+        "symbol",
+        "recursion",
+        "outside call",
+        "nesting",
+        "bare argument",
+    ],
 )
 def test_what_is_not_understood_is_unsupported(body, top):
     with pytest.raises(UnsupportedError):

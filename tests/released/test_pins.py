@@ -9,7 +9,10 @@ from pipeline.contracts.cases import cases_of
 from pipeline.records.verdict import ENGINE_VERSION
 from tests.released.pins import SEED, inputs_id, mark, marks_in, shipped_contracts
 
-PINS = json.loads(Path(__file__).with_name("pins-0.1.0.json").read_bytes())
+RELEASES = {
+    path.stem: json.loads(path.read_bytes())
+    for path in sorted(Path(__file__).parent.glob("pins-*.json"))
+}
 
 REMEDY = (
     "Undo the change and add a new ABI version beside the old, in a file of its own, or add a "
@@ -22,17 +25,19 @@ def contracts():
     return shipped_contracts()
 
 
-def test_the_engine_version_is_the_released_one():
-    assert PINS["engine"] == ENGINE_VERSION, (
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_engine_version_is_the_released_one(release):
+    assert RELEASES[release]["engine"] == ENGINE_VERSION, (
         "Under another ENGINE_VERSION no released verdict counts, so released workspaces lose all "
         f"their pairs. {REMEDY}"
     )
 
 
-def test_each_released_contract_has_its_digest(contracts):
+@pytest.mark.parametrize("release", RELEASES)
+def test_each_released_contract_has_its_digest(contracts, release):
     changed = [
         abi
-        for abi, pin in PINS["contracts"].items()
+        for abi, pin in RELEASES[release]["contracts"].items()
         if abi not in contracts or contracts[abi].digest != pin["digest"]
     ]
     assert not changed, (
@@ -43,14 +48,15 @@ def test_each_released_contract_has_its_digest(contracts):
 
 
 @pytest.mark.parametrize(
-    "abi",
+    ("release", "abi"),
     [
-        abi if "inputs" in pin else pytest.param(abi, marks=pytest.mark.slow)
-        for abi, pin in PINS["contracts"].items()
+        pytest.param(release, abi, marks=() if "inputs" in pin else pytest.mark.slow)
+        for release, pins in RELEASES.items()
+        for abi, pin in pins["contracts"].items()
     ],
 )
-def test_each_released_case_remains_with_its_inputs(contracts, abi):
-    contract, pin = contracts[abi], PINS["contracts"][abi]
+def test_each_released_case_remains_with_its_inputs(contracts, release, abi):
+    contract, pin = contracts[abi], RELEASES[release]["contracts"][abi]
     cases = {mark(case): case for case in cases_of(contract, SEED)}
     gone = marks_in(pin) - cases.keys()
     assert not gone, (
