@@ -25,7 +25,7 @@ def invariants(program: Program) -> dict[int, Instruction]:
         if not each.opcode.startswith(("mov", "ld.param")) or each.guard:
             continue
         result, source = each.operands
-        if writes[result] != 1:
+        if writes[result] != 1 or not _is_well_typed(program, each):
             continue
         if source in by_register and _type(program, source) == _type(program, result):
             original = by_register[source]
@@ -36,6 +36,13 @@ def invariants(program: Program) -> dict[int, Instruction]:
             continue
         found[position] = by_register[result] = each
     return found
+
+
+def _is_well_typed(program: Program, write: Instruction) -> bool:
+    """Others stay where they are, for the assembler to judge."""
+    named, held = write.opcode.rpartition(".")[2], _type(program, write.operands[0])
+    kinds = {named[0], held[0]} - {"b"}
+    return named[1:] == held[1:] and (len(kinds) < 2 or kinds == {"s", "u"})
 
 
 def _type(program: Program, register: str) -> str:

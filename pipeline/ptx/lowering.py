@@ -18,11 +18,11 @@ MAX_INSTRUCTIONS = 50_000
 MAX_CALL_DEPTH = 16
 
 _INSTRUCTION = re.compile(
-    r"(?:@\s*(!?)\s*([\w$%]+)\s+)?([a-z]\w*(?:\s*\.[\w:]+)*)\s*(.*)", re.DOTALL
+    r"(?:@\s*(!?)\s*([%$A-Za-z_][\w$]*)\s+)?([a-z]\w*(?:\s*\.[\w:]+)*)\s*(.*)", re.DOTALL
 )
 _OPERAND = re.compile(r"\{[^}]*\}|\[[^\]]*\]|[^,]+")
-_PARAMETERS = r"\(((?:[$A-Za-z_][\w$]*+,?)*+)\)"
-_CALL = re.compile(rf"(?:{_PARAMETERS},)?([\w$]+)(?:,{_PARAMETERS})?")
+_CALL = re.compile(r"(?:\((.*?)\),)?([\w$]+)(?:,\((.*)\))?")
+_PARAMETER = re.compile(r"[$A-Za-z_][\w$]*")
 _BOUND = re.compile(r"\.(?:maxntid|reqntid)\s+([\d,\s]+)")
 
 _Place = tuple[str, ...]
@@ -151,7 +151,7 @@ class _Lowering:
     def _call(self, text: str, guard: str, scope: Scope) -> None:
         match = _CALL.fullmatch(text)
         if match is None or guard:
-            raise UnsupportedError("a call through a pointer, or with no declared parameters")
+            raise UnsupportedError("a call through a pointer")
         results, name, arguments = match.groups("")
         if name == "vprintf":
             return
@@ -165,6 +165,8 @@ class _Lowering:
         function = self._module.functions[name]
         inner = Scope(self._symbols, self._globals)
         given = [each for each in f"{results},{arguments}".split(",") if each]
+        if not all(map(_PARAMETER.fullmatch, given)):
+            raise UnsupportedError("a call whose arguments are no declared parameters")
         for formal, actual in zip(function.results + function.parameters, given, strict=True):
             inner[parse_declaration(formal).name] = scope[actual]
         line = self._line

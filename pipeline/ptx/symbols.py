@@ -15,7 +15,7 @@ _SPECIAL = re.compile(
 )
 _NAME = re.compile(r"(?<![\w.$%])([%$A-Za-z_][\w$]*(?:\.[xyz]\b)?)")
 _PLAIN = re.compile(r"[\w%$.,|!+\-{}\[\]]*")
-_REGISTERS = re.compile(r"\.reg\s*\.(pred|[bsuf](?:8|16|32|64)|f16x2)\s*(.*)", re.DOTALL)
+_REGISTERS = re.compile(r"\.reg\s*\.(pred|f16x2|[bsuf](?:8|16|32|64))\s*(.*)", re.DOTALL)
 
 
 class Symbols:

@@ -36,8 +36,18 @@ def test_a_copy_is_written_from_the_same_source():
         "mov.u32 %r1, %clock;",
         "ld.param.u32 %r1, [%rd1];",
         "ld.global.u32 %r2, [%rd1]; mov.u32 %r1, %r2;",
+        "mov.u64 %r1, 5;",
     ],
-    ids=["counter", "vector", "guarded", "maybe unset", "clock", "indexed", "copy of a load"],
+    ids=[
+        "counter",
+        "vector",
+        "guarded",
+        "maybe unset",
+        "clock",
+        "indexed",
+        "copy of a load",
+        "ill-typed",
+    ],
 )
 def test_what_may_differ_is_not_invariant(body):
     assert found(POINTER + body + USE) == found(POINTER)

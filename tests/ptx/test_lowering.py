@@ -75,6 +75,7 @@ def test_a_register_is_unset_if_any_path_skips_its_write(skip, unset):
         ("call.uni malloc;", ".extern .func malloc();"),
         ("{" * 100 + "}" * 100, ""),
         ("{ .param .b32 b; call.uni (b), double, (3); }", DOUBLE),
+        ("@1 mov.u32 %r1, 0;", ""),
     ],
     ids=[
         "instruction",
@@ -84,6 +85,7 @@ def test_a_register_is_unset_if_any_path_skips_its_write(skip, unset):
         "outside call",
         "nesting",
         "bare argument",
+        "numeric guard",
     ],
 )
 def test_what_is_not_understood_is_unsupported(body, top):
@@ -108,3 +110,7 @@ def test_a_declaration_gives_its_size_and_first_bytes():
 def test_an_access_has_its_kind_space_and_size(opcode, facts):
     access = access_of(opcode)
     assert (access.kind, access.space, access.size) == facts
+
+
+def test_a_pair_of_halves_is_a_register():
+    assert lowered(".reg .f16x2 pair; mov.b32 pair, 0;").registers == ("f16x2",)
