@@ -83,7 +83,12 @@ def run_pool(folders, groups, architecture, workers, max_faults):
                 return
             worker.call(300, preparation.write_problems, folders, task, path)
             setting_up = (300, set_up, path, correct, task.headers, architecture)
-            worker.call(*setting_up)
+            try:
+                worker.call(*setting_up)
+            except WorkerLostError:  # The driver may report the last mutant's fault only now.
+                with lock:
+                    tally.faults += 1
+                worker.call(*setting_up)
             for mutant in mutants:
                 start, lost, right = time.perf_counter(), None, False
                 try:
