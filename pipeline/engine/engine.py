@@ -32,6 +32,8 @@ _COMPILE_ENVIRONMENT = {
         f"glibc.malloc.{each}" for each in ("hugetlb=1", f"top_pad={32 << 20}", "tcache_count=4096")
     ),
 }
+_BEHIND_THE_GPUS = {"CURATE_WORKER_NICENESS": "5"}
+"""A GPU stands still while its worker waits for a core."""
 _GPU_ENVIRONMENT = {"CUDA_DEVICE_MAX_CONNECTIONS": "32", "CUDA_MODULE_LOADING": "EAGER"}
 
 
@@ -53,9 +55,8 @@ class Engine:
         self._folders = tuple(contract_folders)
         self._scratch = Scratch()
         folder, claim = self._scratch.path, self._scratch.claim
-        self.compilers = Pool(
-            [Worker(folder, _COMPILE_ENVIRONMENT, claim) for _ in range(self.workers)]
-        )
+        compiling = _COMPILE_ENVIRONMENT | (_BEHIND_THE_GPUS if gpus else {})
+        self.compilers = Pool([Worker(folder, compiling, claim) for _ in range(self.workers)])
         on_gpus = [Worker(folder, _GPU_ENVIRONMENT, claim) for _ in gpus]
         places = {each: Place(gpu, memory_cap) for each, gpu in zip(on_gpus, gpus, strict=True)}
         self.runners = Runners(Pool(on_gpus) if gpus else self.compilers, places)

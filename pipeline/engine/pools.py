@@ -1,6 +1,7 @@
 """Lends workers to threads."""
 
 import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,28 +12,34 @@ class Pool:
     """Work goes where its headers, which its key names, are already precompiled.
 
     A worker with no such work takes what the fewest others are ready for. Some headers take
-    seconds, so they should spread only when nothing else waits.
+    seconds, so they should spread only when nothing else waits. Work with equal keys is served in
+    the order that it came, or a thread that asks again at once would starve the others.
     """
 
     def __init__(self, workers: Sequence[Worker]) -> None:
         self.workers = workers
         self._idle = list(workers)
-        self._waiting: list[str] = []
+        self._waiting: dict[str, deque[object]] = {}
         self._changed = threading.Condition()
 
     @contextmanager
     def lend(self, key: str = "") -> Iterator[Worker]:
         with self._changed:
-            self._waiting.append(key)
-            while (worker := self._pick(key)) is None:
-                self._changed.wait()
-            self._waiting.remove(key)
+            queue = self._waiting.setdefault(key, deque())
+            queue.append(ticket := object())
+            try:
+                while queue[0] is not ticket or (worker := self._pick(key)) is None:
+                    self._changed.wait()
+            finally:
+                queue.remove(ticket)
+                if not queue:
+                    del self._waiting[key]
+                self._changed.notify_all()
             self._idle.remove(worker)
             if key in worker.recent:
                 worker.recent.remove(key)
             if key:
                 worker.recent.append(key)
-            self._changed.notify_all()
         try:
             yield worker
         finally:

@@ -25,6 +25,7 @@ def serve(connection: Connection) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if limit := int(os.environ.get("CURATE_WORKER_BYTES", 0)):
         resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+    os.nice(int(os.environ.get("CURATE_WORKER_NICENESS", 0)))
     gc.set_threshold(200_000)  # Programs are many small tuples, with no cycles among them.
     threading.Thread(target=_end_with_parent).start()
     while True:

@@ -8,7 +8,7 @@ from pipeline.evaluate.job import Job
 
 BATCH_SIZE = 64
 LEAST_BATCH_SIZE = 12
-_BATCHES_A_WORKER = 4
+_BATCHES_A_WORKER = 6
 """One compiles while the others wait for a GPU, whose slowest runs take seconds."""
 _KERNELS_A_WORKER = 3
 """Each holds a precompiled header and its cases."""

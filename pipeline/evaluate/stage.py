@@ -1,12 +1,13 @@
 """The evaluate stage."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from itertools import chain
 
 from pipeline.config.project import Project, select_kernels
-from pipeline.contracts.registry import load_contracts
+from pipeline.contracts.registry import Contracts, load_contracts
 from pipeline.engine.engine import Engine
 from pipeline.engine.machines import BackendChoice
 from pipeline.engine.work import Judge, Task
@@ -55,6 +56,7 @@ def evaluate(
     chosen, sizes = _choose(workspace, kernels, sample, shard)
     with _open_judge(project, backend, ray, workers) as judge:
         contracts = load_contracts(project.contract_folders)
+        chosen = _in_turn(chosen, sizes, contracts)
         digests = {each.contract: contracts[each.contract].digest for each in chosen}
         summaries: dict[str, KernelSummary] = {}
         done = dict.fromkeys(sizes, 0)
@@ -87,11 +89,7 @@ def evaluate(
 def _choose(
     workspace: Workspace, patterns: Sequence[str], sample: int | None, shard: str | None
 ) -> tuple[list[Kernel], dict[str, int]]:
-    """The kernels and their fixture counts.
-
-    The longest come early, so that none runs alone at the end. They take turns with the shortest,
-    which by themselves would compile faster than a GPU can try them.
-    """
+    """The kernels and their fixture counts."""
     known = {kernel.name: kernel for kernel in workspace.kernels()}
     if not known:
         raise InputError(f"{workspace.root} holds no kernel. Run `curate ingest` first.")
@@ -103,9 +101,21 @@ def _choose(
         )
     names = counts if shard is None else shard_of(counts, shard)
     sizes = {n: counts[n] if sample is None else min(counts[n], sample) for n in sorted(names)}
-    order = sorted(sizes, key=lambda name: -sizes[name] * len(known[name].submission.source))
-    turns = dict.fromkeys(name for pair in zip(order, order[::-1], strict=True) for name in pair)
-    return [known[name] for name in turns], sizes
+    return [known[name] for name in sizes], sizes
+
+
+def _in_turn(kernels: list[Kernel], sizes: Mapping[str, int], contracts: Contracts) -> list[Kernel]:
+    """The longest to compile come early, so that none runs alone at the end.
+
+    They take turns with those that cost a GPU more than a core: first the ones with a case past
+    2^32 elements, then the shortest.
+    """
+
+    def rank(kernel: Kernel) -> tuple[bool, int]:
+        return contracts[kernel.contract].wide, -sizes[kernel.name] * len(kernel.submission.source)
+
+    order = sorted(kernels, key=rank)
+    return list(chain(*zip(order, reversed(order), strict=True)))[: len(order)]
 
 
 def _open_judge(

@@ -33,3 +33,20 @@ def test_a_spare_worker_takes_first_what_nobody_is_ready_for(tmp_path):
         for thread in threads:
             thread.join()
     assert served == ["new", "held"]
+
+
+def test_a_thread_that_asks_again_at_once_waits_its_turn(tmp_path):
+    pool, served = Pool([Worker(tmp_path, {})]), []
+
+    def work(name):
+        with pool.lend():
+            served.append(name)
+
+    other = threading.Thread(target=work, args=["waiting"])
+    with pool.lend():
+        other.start()
+        while not pool._waiting:
+            time.sleep(0.001)
+    work("eager")
+    other.join()
+    assert served == ["waiting", "eager"]
