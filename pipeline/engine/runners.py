@@ -1,5 +1,6 @@
 """The workers that run kernels."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,6 +22,8 @@ START_SECONDS = 120
 MAX_GPU_LOSSES = 12
 """In a row. Clusters drain a node that logs many GPU faults."""
 MERGED_PROGRAMS = 1024
+_BATCHES_IN_TIME = 8
+"""So many merged batches share one time limit."""
 
 
 class Runners:
@@ -59,8 +62,11 @@ class Runners:
     def _serve(self) -> None:
         if not (taken := self._take()):
             return
+        requests = [request for request, _ in taken]
+        seconds = self.seconds * math.ceil(len(requests) / _BATCHES_IN_TIME)
         try:
-            results = self.call(running.try_all, [request for request, _ in taken])
+            with self._lend() as (worker, place):
+                results = worker.call(seconds, running.try_all, place, requests)
         except Exception as error:
             for _, answer in taken:
                 answer.set_exception(error)
