@@ -7,9 +7,8 @@ from functools import lru_cache, reduce
 from operator import or_
 
 from pipeline.ptx.opcodes import MEMORY, access_of, has_result, split_address
-from pipeline.ptx.program import Instruction, opcodes
+from pipeline.ptx.program import REGISTER, Instruction, opcodes
 
-_REGISTER = re.compile(r"%v(\d+)")
 _COPIES_FOLLOWED = 4
 
 
@@ -121,7 +120,7 @@ def _blocks(instructions: Sequence[Instruction]) -> list[_Block]:
 
 @lru_cache(maxsize=1 << 14)
 def _bits(operand: str) -> int:
-    return sum(1 << int(number) for number in set(_REGISTER.findall(operand)))
+    return sum(1 << int(name[2:]) for name in set(REGISTER.findall(operand)))
 
 
 def _names(bits: int) -> tuple[str, ...]:

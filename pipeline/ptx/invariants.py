@@ -4,11 +4,10 @@ import re
 from collections import Counter
 
 from pipeline.ptx.opcodes import has_result
-from pipeline.ptx.program import Instruction, Program
+from pipeline.ptx.program import REGISTER, Instruction, Program
 
 _FIXED = re.compile(r"%n?(?:tid|ctaid)\.[xyz]|%laneid|-?\d\w*")
 _PARAMETER_LOAD = re.compile(r"ld\.param\.\w+")
-_REGISTER = re.compile(r"%v\d+")
 
 
 def invariants(program: Program) -> dict[int, Instruction]:
@@ -18,7 +17,7 @@ def invariants(program: Program) -> dict[int, Instruction]:
     """
     code = program.instructions
     results = " ".join([each.operands[0] for each in code if has_result(each.opcode)])
-    writes = Counter([*_REGISTER.findall(results), *program.unset_registers])
+    writes = Counter([*REGISTER.findall(results), *program.unset_registers])
     found: dict[int, Instruction] = {}
     by_register: dict[str, Instruction] = {}
     for position, each in enumerate(code):

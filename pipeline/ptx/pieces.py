@@ -9,7 +9,7 @@ from functools import cache
 from zlib import crc32
 
 from pipeline.ptx.flow import unset_registers, written_registers
-from pipeline.ptx.program import Instruction
+from pipeline.ptx.program import Instruction, opcodes
 
 USUAL_LENGTH = 30
 LONGEST_DETOUR = 100
@@ -23,7 +23,7 @@ _JUMPS = ("bra", "label")
 
 def cut(instructions: Sequence[Instruction]) -> Iterator[tuple[Piece, bool]]:
     """The program in order, with whether each part is a piece or was left over."""
-    if any(map(_needs_its_context, {each.opcode for each in instructions})):
+    if any(map(_needs_its_context, opcodes(instructions))):
         yield instructions, False
         return
     code = _with_direct_exits(instructions)

@@ -5,6 +5,7 @@ names its object, an overrun never lands in a neighbour, and both back ends agre
 A generic address equals the address in the object's own space.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from typing import Literal, NamedTuple
 from pipeline.records.ids import sha256
 
 Space = Literal["shared", "const", "param", "local", "global"]
+
+REGISTER = re.compile(r"%v\d+")
 
 VARIABLE_BITS = 20
 BUFFER_BITS = 40

@@ -12,7 +12,7 @@ from pipeline.backends.interface import Hazard
 from pipeline.ptx.invariants import invariants
 from pipeline.ptx.opcodes import COLLECTIVES, MEMORY, PURE, Access, access_of, split_address
 from pipeline.ptx.pieces import Piece, cut
-from pipeline.ptx.program import VARIABLE_BITS, Instruction, Program, register_bits
+from pipeline.ptx.program import VARIABLE_BITS, Instruction, Program, opcodes, register_bits
 
 _FUNCTIONS = """
 .extern .shared .align 16 .b8 block_state[];
@@ -99,8 +99,8 @@ def fetches(text: str) -> list[str]:
 
 def granules(program: Program) -> tuple[int, int]:
     """The smallest access to shared and to global memory. Tracking by that is tracking by byte."""
-    opcodes = {each.opcode for each in program.instructions}
-    accesses = [access_of(each) for each in opcodes if each.partition(".")[0] in MEMORY]
+    used = opcodes(program.instructions)
+    accesses = [access_of(each) for each in used if each.partition(".")[0] in MEMORY]
     shared, global_ = (
         min([4, *(each.size for each in accesses if each.space in (space, "generic"))])
         for space in ("shared", "global")

@@ -14,12 +14,11 @@ from typing import NamedTuple
 from pipeline.backends.gpu import guarding
 from pipeline.backends.gpu.guarding import Guarded, Part
 from pipeline.ptx.pieces import interface
-from pipeline.ptx.program import register_bits
+from pipeline.ptx.program import REGISTER, register_bits
 
 LEAST_USES = 2
 _LEAST_CHARACTERS_A_VALUE = 20
 """Passing a value costs the assembler about as much as this much PTX."""
-_REGISTER = re.compile(r"%v\d+")
 _NAME = re.compile(r"(%v\d+|L\d+(?=[:;]))")
 
 
@@ -62,7 +61,7 @@ def module_text(kernels: Sequence[Guarded], architecture: str) -> str:
                 use.call = function.call.format(*use.names)
     for kernel, own in zip(kernels, uses, strict=True):
         body = "\n".join([kernel.start, *(use.call or _in_place(kernel, use) for use in own)])
-        types = {each: kernel.types[each] for each in _REGISTER.findall(body)}
+        types = {each: kernel.types[each] for each in REGISTER.findall(body)}
         declarations = guarding.declarations(guarding.REGISTERS | types)
         texts += [kernel.head, *declarations, body, guarding.ENDING]
     code = "\n".join(texts)
