@@ -36,10 +36,10 @@ class Runners:
         self._lock = threading.Lock()
         self._dispatchers = ThreadPoolExecutor(len(places) or 1)
 
-    def call(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Call `function(place, *arguments)` where kernels run."""
+    def call(self, function: Callable[..., T], *arguments: Any, patience: int = 1) -> T:
+        """Call `function(place, *arguments)` where kernels run. `patience` multiplies its time."""
         with self._lend() as (worker, place):
-            return worker.call(self.seconds, function, place, *arguments)
+            return worker.call(patience * self.seconds, function, place, *arguments)
 
     def try_alone(self, request: Request) -> dict[int, Result]:
         return self.call(running.try_all, [request])[0]
@@ -63,10 +63,9 @@ class Runners:
         if not (taken := self._take()):
             return
         requests = [request for request, _ in taken]
-        seconds = self.seconds * math.ceil(len(requests) / _BATCHES_IN_TIME)
+        patience = math.ceil(len(requests) / _BATCHES_IN_TIME)
         try:
-            with self._lend() as (worker, place):
-                results = worker.call(seconds, running.try_all, place, requests)
+            results = self.call(running.try_all, requests, patience=patience)
         except Exception as error:
             for _, answer in taken:
                 answer.set_exception(error)

@@ -45,7 +45,7 @@ def _comparison_class(test: Node) -> BugClass | None:
         return BugClass.SINGULAR_VALUE
     if tests_alignment(test):
         return BugClass.ALIGNMENT
-    in_tree = any(map(idioms.is_tree_loop, test.ancestors()))
+    in_tree = idioms.in_tree_loop(test)
     if gates_collective(test):
         return BugClass.REDUCTION_LOGIC if is_leader_test(test) else None
     if is_leader_test(test) or in_tree or is_contest(test):

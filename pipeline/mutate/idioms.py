@@ -175,6 +175,10 @@ def is_tree_loop(loop: Node) -> bool:
     return update is not None and update.op in ("/=", ">>=", "*=", "<<=")
 
 
+def in_tree_loop(node: Node) -> bool:
+    return any(map(is_tree_loop, node.ancestors()))
+
+
 def enclosing_loop(node: Node) -> Node | None:
     return next((each for each in node.ancestors() if each.kind in LOOPS), None)
 

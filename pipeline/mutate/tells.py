@@ -78,9 +78,7 @@ class Tells:
         """Signs that lie further off, and are sought in the finished fault."""
         if any(map(self._number_is_stated, splices)):
             return NEAR_COMMENT
-        start, end = self._around(splices[0].start, splices[-1].end + 1, _NEAR_LINES)
-        after = spliced(self.source, splices, start, end)
-        return ODD_LOOK if _gains(_EQUAL_BRANCHES, self.source[start:end], after) else None
+        return ODD_LOOK if _gains(_EQUAL_BRANCHES, *self._change(splices, _NEAR_LINES)) else None
 
     def _number_is_stated(self, splice: Splice) -> bool:
         """A comment gives the old number: close by, or further up if the number has a name."""
@@ -95,13 +93,16 @@ class Tells:
         return any(stated.search(each.text) for each in _within(self.comments, first, last))
 
     def is_odd(self, splices: Sequence[Splice]) -> bool:
-        for pattern, lines in ((_ODD, 0), (_TWICE, 3)):
-            start, end = self._around(splices[0].start, splices[-1].end + 1, lines)
-            after = spliced(self.source, splices, start, end)
-            if _gains(pattern, self.source[start:end], after):
-                return True
+        if _gains(_ODD, *self._change(splices, 0)):
+            return True
+        before, after = self._change(splices, _NEAR_LINES)
         too_long = max(map(len, after.split(b"\n"))) > self.longest + _LEEWAY
-        return too_long or any(map(self._loose, splices))
+        return _gains(_TWICE, before, after) or too_long or any(map(self._loose, splices))
+
+    def _change(self, splices: Sequence[Splice], lines: int) -> tuple[bytes, bytes]:
+        """The edited lines and so many more on each side, before and after."""
+        start, end = self._around(splices[0].start, splices[-1].end + 1, lines)
+        return self.source[start:end], spliced(self.source, splices, start, end)
 
     def _around(self, start: int, end: int, lines: int) -> tuple[int, int]:
         """The lines of a span, and so many more on each side."""

@@ -200,15 +200,7 @@ def test_nobody_would_make_this_mistake(name, body, old, new):
         ("drop-guard", OTHER_WORK + "out[tid] = v;", OTHER_WORK, "", "index-logic"),
         ("drop-condition", ARGMAX, " && tid < best_index", "", "index-logic"),
         ("shift-boundary", "out[0] = v <= 0.25f ? 0.0f : 0.5f;", "<=", "<", "precision"),
-    ],
-)
-def test_a_likely_mistake_has_the_class_of_its_role(name, body, old, new, bug_class):
-    assert class_of(name, body, old, new) == bug_class
-
-
-@pytest.mark.parametrize(
-    ("name", "body", "old", "new", "bug_class"),
-    [
+        # The class follows from what is guarded.
         ("confuse-position", RESULT, "lane ==", "tid ==", "index-logic"),
         ("confuse-position", RESULT.replace("out[", "s["), "lane ==", "tid ==", "reduction-logic"),
         ("wrong-identity", PADDED, "-INFINITY", "0.0f", "tail-bounds"),
@@ -217,7 +209,7 @@ def test_a_likely_mistake_has_the_class_of_its_role(name, body, old, new, bug_cl
         ("shift-boundary", "v = tid < n ? x[tid] : bias;", "<", "<=", "tail-bounds"),
     ],
 )
-def test_a_class_follows_from_what_is_guarded(name, body, old, new, bug_class):
+def test_a_likely_mistake_has_the_class_of_its_role(name, body, old, new, bug_class):
     assert class_of(name, body, old, new) == bug_class
 
 

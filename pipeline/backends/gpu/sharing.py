@@ -19,7 +19,7 @@ from pipeline.ptx.program import REGISTER, register_bits
 LEAST_USES = 2
 _LEAST_CHARACTERS_A_VALUE = 20
 """Passing a value costs the assembler about as much as this much PTX."""
-_NAME = re.compile(r"(%v\d+|L\d+(?=[:;]))")
+_NAME = re.compile(rf"({REGISTER.pattern}|L\d+(?=[:;]))")
 
 
 class _Shape(NamedTuple):

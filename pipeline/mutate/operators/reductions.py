@@ -44,7 +44,7 @@ def forget_running_value(program: Program) -> Iterator[Proposal]:
         if pair and roles.role(running.up) is roles.Role.REDUCTION:
             reason = f"Each step replaces {quoted(running)} instead of combining with it."
             other = _partner(running)
-            bare_copy = other.kind == "name" and any(map(idioms.is_tree_loop, node.ancestors()))
+            bare_copy = other.kind == "name" and idioms.in_tree_loop(node)
             yield unless(bare_copy, propose(edit.replace(running.up, other), _WRONG, reason))
 
 

@@ -54,9 +54,7 @@ def overwrite(program: Program) -> Iterator[Proposal]:
         steps = node.slot == "update" or target.type.category == "pointer"
         if node.op in ("+=", "-=", "|=") and not steps:
             reason = f"{quoted(target)} is overwritten with `=` where `{node.op}` must update it."
-            reduces = idioms.has_collective(value) or any(
-                map(idioms.is_tree_loop, node.ancestors())
-            )
+            reduces = idioms.has_collective(value) or idioms.in_tree_loop(node)
             bug_class = BugClass.REDUCTION_LOGIC if reduces else _STALE
             yield propose(edit.with_operator(node, "="), bug_class, reason)
 
@@ -171,7 +169,7 @@ def _lost_update(step: Node) -> tuple[BugClass | None, str] | None:
     writes = filter(idioms.is_written, symbol.uses if symbol else ())
     only_step = sum(not idioms.has_collective(each.statement) for each in writes) == 1
     formula = step.op == "=" and step["right"].op == "+" and idioms.is_float(step)
-    in_tree = any(map(idioms.is_tree_loop, step.ancestors()))
+    in_tree = idioms.in_tree_loop(step)
     component = step["left"].op in ("x", "y", "z", "w") and step["left"].kind == "member"
     if formula or in_tree or component or (gathers and only_step and idioms.enclosing_loop(step)):
         return None
